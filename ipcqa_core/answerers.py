@@ -1,0 +1,103 @@
+"""From a picture's embedding to an answer for every question."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch.nn.functional as F
+from torch import Tensor
+
+from ipcqa_core.part import Network, Part
+
+
+def prompts(trait: str, subject: str) -> Sequence[str]:
+    """Ways to put a trait to CLIP. Their mean embedding depends less on the wording than any one."""
+    return (f"a photo of {subject} with {trait}", f"{subject} that has {trait}", f"a photo showing {trait}")
+
+
+@dataclass(eq=False)
+class ClipSpace(Part):
+    """Where the questions and the training pictures lie in CLIP's space."""
+
+    atoms: Tensor  # (Q, D): each question's own unit text embedding, the paper's dictionary
+    phrases: Tensor  # (Q, D): the unit mean of its `prompts`
+    mean: Tensor  # (D,), of the training pictures
+    covariance: Tensor  # (D, D)
+
+    def whitened(self, embeddings: Tensor) -> Tensor:
+        """Centred, and scaled as a whole to unit variance: the networks' input."""
+        return (embeddings - self.mean) / self.covariance.diagonal().mean().sqrt()
+
+    def centred_phrases(self, phrases: Tensor) -> Tensor:
+        """Less what all the prompts share, which says more about a photo's style than its content."""
+        return F.normalize(phrases - self.phrases.mean(dim=0), dim=-1)
+
+    def salience(self, embeddings: Tensor, phrases: Tensor | None = None) -> Tensor:
+        """CLIP's score for each phrase, in standard deviations over the training pictures. Shape (B, Q)."""
+        directions = self._question_directions if phrases is None else self._directions(phrases)
+        return (embeddings - self.mean) @ directions.T
+
+    def dot_products(self, embeddings: Tensor) -> Tensor:
+        return embeddings @ self.atoms.T
+
+    def standard_scores(self, embeddings: Tensor) -> Tensor:
+        """`dot_products`, standardised per question."""
+        return (embeddings - self.mean) @ self.atoms.T / self.score_covariance.diagonal().sqrt()
+
+    @cached_property
+    def gram(self) -> Tensor:
+        return self.atoms @ self.atoms.T
+
+    @cached_property
+    def score_covariance(self) -> Tensor:
+        return self.atoms @ self.covariance @ self.atoms.T
+
+    @cached_property
+    def _question_directions(self) -> Tensor:
+        return self._directions(self.phrases)
+
+    def _directions(self, phrases: Tensor) -> Tensor:
+        centred = self.centred_phrases(phrases)
+        return centred / ((centred @ self.covariance) * centred).sum(dim=1, keepdim=True).sqrt()
+
+
+@dataclass(eq=False)
+class ConceptQA(Network):
+    """The product of a picture network and a question network, so all questions cost one matrix product."""
+
+    picture_in: Tensor  # (H, D)
+    picture_in_bias: Tensor
+    picture_out: Tensor  # (K, H)
+    picture_out_bias: Tensor
+    question_in: Tensor  # (H, D)
+    question_in_bias: Tensor
+    question_out: Tensor  # (K + 1, H): the last output is the question's own bias
+    question_out_bias: Tensor
+    clip_weight: Tensor  # (): how much CLIP's own score adds, which ties the answer to the picture
+
+    def trained_logits(self, pictures: Tensor, phrases: Tensor, dropout: float = 0.0) -> Tensor:
+        """Shape (B, Q), from `ClipSpace.whitened` pictures and `ClipSpace.centred_phrases`."""
+        hidden = F.dropout(F.linear(pictures, self.picture_in, self.picture_in_bias).relu(), dropout)
+        seen = F.linear(hidden, self.picture_out, self.picture_out_bias)
+        asked = F.linear(phrases * phrases.shape[1] ** 0.5, self.question_in, self.question_in_bias).relu()
+        asked = F.linear(asked, self.question_out, self.question_out_bias)
+        return seen @ asked[:, :-1].T / seen.shape[1] ** 0.5 + asked[:, -1]
+
+    def logits(self, embeddings: Tensor, space: ClipSpace) -> Tensor:
+        """The log odds of Yes for every question of the table, (B, Q)."""
+        trained = self.trained_logits(space.whitened(embeddings), space.centred_phrases(space.phrases))
+        return trained + self.clip_weight * space.salience(embeddings)
+
+
+@dataclass(eq=False)
+class ConceptPredictor(Network):
+    """One output per attribute, trained on attributes that people labelled."""
+
+    hidden: Tensor  # (H, D)
+    hidden_bias: Tensor
+    out: Tensor  # (Q, H)
+    out_bias: Tensor
+
+    def logits(self, embeddings: Tensor, space: ClipSpace, dropout: float = 0.0) -> Tensor:
+        hidden = F.linear(space.whitened(embeddings), self.hidden, self.hidden_bias).relu()
+        return F.linear(F.dropout(hidden, dropout), self.out, self.out_bias)

@@ -1,0 +1,58 @@
+"""Question-answer pairs: all that a classifier, or a querier that is blind to the picture, may see."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Self
+
+import torch
+from torch import Tensor
+
+YES, NO, SKIPPED = 1.0, -1.0, 0.0
+
+
+@dataclass(frozen=True)
+class History:
+    questions: Tensor  # (B, T), indices
+    values: Tensor  # (B, T): YES, NO or SKIPPED, or a continuous score
+
+    def __len__(self) -> int:
+        return len(self.questions)
+
+    def rows(self, index: Tensor | slice) -> "History":
+        return History(self.questions[index], self.values[index])
+
+    def first(self, length: int) -> "History":
+        return History(self.questions[:, :length], self.values[:, :length])
+
+    @classmethod
+    def joined(cls, histories: Sequence["History"]) -> Self:
+        return cls(torch.cat([h.questions for h in histories]), torch.cat([h.values for h in histories]))
+
+
+def value_of(answer: bool | None) -> float:
+    return SKIPPED if answer is None else YES if answer else NO
+
+
+def yes_or_no(logits: Tensor) -> Tensor:
+    return torch.where(logits > 0, YES, NO)
+
+
+class Encoding(IntEnum):
+    """The two numbers that a classifier reads for each asked question. Both are 0 for the others."""
+
+    YES_NO = 0
+    SCORE_AND_ASKED = 1
+    SCORE = 2
+
+    def slots(self, values: Tensor) -> Tensor:
+        """Shape (..., 2)."""
+        if self is Encoding.YES_NO:
+            return torch.stack([values > 0, values < 0], dim=-1).float()
+        asked = (values != 0) & (self is Encoding.SCORE_AND_ASKED)
+        return torch.stack([values, asked.float()], dim=-1)
+
+    def features(self, history: History, question_count: int) -> Tensor:
+        """Shape (B, Q, 2)."""
+        index = history.questions[..., None].expand(-1, -1, 2)
+        return torch.zeros(len(history), question_count, 2).scatter_add_(1, index, self.slots(history.values))

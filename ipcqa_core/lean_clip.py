@@ -1,0 +1,129 @@
+"""OpenAI's CLIP transformers, for inference on a CPU, straight from the checkpoint.
+
+Same result as open_clip's modules, but nothing is initialised only to be overwritten, each tower loads
+alone, and the last image block is computed for the class token only. In bfloat16 the weights are packed
+once for oneDNN, with the activation fused in.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from safetensors import safe_open
+from torch import Tensor
+
+HEAD_WIDTH = 64
+QUICK_GELU = 1.702  # quick_gelu(x) = silu(1.702 x) / 1.702, and both factors fold into the weights
+
+
+def supports(config: dict[str, Any]) -> bool:
+    """Whether an open_clip model configuration describes nothing but what is implemented here."""
+    text = config["text_cfg"]
+    return (
+        config.keys() == {"embed_dim", "quick_gelu", "vision_cfg", "text_cfg"}
+        and config["quick_gelu"]
+        and config["vision_cfg"].keys() == {"image_size", "layers", "width", "patch_size"}
+        and isinstance(config["vision_cfg"]["layers"], int)
+        and text.keys() == {"context_length", "vocab_size", "width", "heads", "layers"}
+        and text["width"] == text["heads"] * HEAD_WIDTH
+    )
+
+
+def has_bfloat16() -> bool:
+    """Elsewhere bfloat16 is emulated, and slower than float32."""
+    return bool(torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported())
+
+
+class _Checkpoint:
+    def __init__(self, path: Path, dtype: torch.dtype) -> None:
+        self.path, self.dtype = path, dtype
+
+    def read(self, name: str, scale: float = 1.0) -> Tensor:
+        # Opened for each tensor, or the whole mapped file would stay resident beside the copies.
+        with safe_open(self.path, "pt") as file:
+            return (file.get_tensor(name).float() * scale).to(self.dtype)
+
+    def norm(self, name: str) -> tuple[Tensor, Tensor]:
+        return self.read(f"{name}.weight"), self.read(f"{name}.bias")
+
+
+def _norm(x: Tensor, parameters: tuple[Tensor, Tensor]) -> Tensor:
+    return F.layer_norm(x, x.shape[-1:], *parameters)
+
+
+class _Linear:
+    def __init__(self, weight: Tensor, bias: Tensor, silu: bool = False) -> None:
+        self.bias, self.silu = bias, silu
+        packed = weight.dtype == torch.bfloat16
+        self.weight = torch.ops.mkldnn._reorder_linear_weight(weight, 197) if packed else weight
+
+    def __call__(self, x: Tensor) -> Tensor:
+        if self.weight.is_mkldnn:
+            activation = "swish" if self.silu else "none"
+            return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, activation, [], "")
+        x = F.linear(x, self.weight, self.bias)
+        return F.silu(x, inplace=True) if self.silu else x
+
+
+class _Block:
+    def __init__(self, checkpoint: _Checkpoint, name: str) -> None:
+        def read(suffix: str, scale: float = 1.0) -> Tensor:
+            return checkpoint.read(f"{name}.{suffix}", scale)
+
+        self.attention_norm, self.mlp_norm = checkpoint.norm(f"{name}.ln_1"), checkpoint.norm(f"{name}.ln_2")
+        self.qkv = _Linear(read("attn.in_proj_weight"), read("attn.in_proj_bias"))
+        self.mix = _Linear(read("attn.out_proj.weight"), read("attn.out_proj.bias"))
+        self.up = _Linear(read("mlp.c_fc.weight", QUICK_GELU), read("mlp.c_fc.bias", QUICK_GELU), silu=True)
+        self.down = _Linear(read("mlp.c_proj.weight", 1 / QUICK_GELU), read("mlp.c_proj.bias"))
+
+    def __call__(self, x: Tensor, causal: bool = False, first_token_only: bool = False) -> Tensor:
+        qkv = self.qkv(_norm(x, self.attention_norm)).unflatten(-1, (3, -1, HEAD_WIDTH))
+        query, key, value = qkv.permute(2, 0, 3, 1, 4)  # each (B, heads, tokens, 64)
+        if first_token_only:
+            x, query = x[:, :1], query[:, :, :1]
+        attended = F.scaled_dot_product_attention(query, key, value, is_causal=causal)
+        x = self.mix(attended.transpose(1, 2).flatten(2)).add_(x)
+        return self.down(self.up(_norm(x, self.mlp_norm))).add_(x)
+
+
+class ImageTower:
+    def __init__(self, path: Path, config: dict[str, Any], dtype: torch.dtype) -> None:
+        checkpoint = _Checkpoint(path, dtype)
+        self.patches = checkpoint.read("visual.conv1.weight")
+        self.class_token = checkpoint.read("visual.class_embedding")
+        self.positions = checkpoint.read("visual.positional_embedding")
+        self.first_norm, self.last_norm = checkpoint.norm("visual.ln_pre"), checkpoint.norm("visual.ln_post")
+        layers = range(config["vision_cfg"]["layers"])
+        self.blocks = [_Block(checkpoint, f"visual.transformer.resblocks.{layer}") for layer in layers]
+        self.projection = checkpoint.read("visual.proj").double()
+
+    def __call__(self, pixels: Tensor) -> Tensor:
+        x = F.conv2d(pixels.to(self.patches.dtype), self.patches, stride=self.patches.shape[-1])
+        x = torch.cat([self.class_token.expand(len(x), 1, -1), x.flatten(2).transpose(1, 2)], dim=1)
+        x = _norm(x + self.positions, self.first_norm)  # (B, tokens, width)
+        for block in self.blocks[:-1]:
+            x = block(x)
+        # One picture at a time: a single row takes another kernel than several, which rounds differently.
+        x = torch.cat([self.blocks[-1](tokens, first_token_only=True) for tokens in x.split(1)])
+        return (_norm(x[:, 0], self.last_norm).double() @ self.projection).float()
+
+
+class TextTower:
+    def __init__(self, path: Path, config: dict[str, Any]) -> None:
+        checkpoint = _Checkpoint(path, torch.float32)
+        with safe_open(path, "pt") as file:
+            self.vocabulary = file.get_tensor("token_embedding.weight")  # mapped: few rows are ever read
+        self.positions = checkpoint.read("positional_embedding")
+        layers = range(config["text_cfg"]["layers"])
+        self.blocks = [_Block(checkpoint, f"transformer.resblocks.{layer}") for layer in layers]
+        self.last_norm = checkpoint.norm("ln_final")
+        self.projection = checkpoint.read("text_projection")
+
+    def __call__(self, tokens: Tensor) -> Tensor:
+        ends = tokens.argmax(dim=1)  # the end-of-text token has the highest id
+        used = int(ends.max()) + 1  # attention is causal, so the padding changes nothing
+        x = self.vocabulary[tokens[:, :used]].float() + self.positions[:used]
+        for block in self.blocks:
+            x = block(x, causal=True)
+        return _norm(x[torch.arange(len(x)), ends], self.last_norm) @ self.projection

@@ -1,0 +1,1 @@
+"""Data sets, fitting and evaluation. Installs as `ipcqa_train`."""
