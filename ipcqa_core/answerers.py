@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from ipcqa_core.part import Network, Part
+
+SALIENCE_CAP = 4.0
 
 
 def prompts(trait: str, subject: str) -> Sequence[str]:
@@ -30,12 +33,17 @@ class ClipSpace(Part):
 
     def centred_phrases(self, phrases: Tensor) -> Tensor:
         """Less what all the prompts share, which says more about a photo's style than its content."""
-        return F.normalize(phrases - self.phrases.mean(dim=0), dim=-1)
+        # With few questions their mean is mostly their own content, so less of it is taken away.
+        return F.normalize(phrases - self.phrases.sum(dim=0) / (len(self.phrases) + 0.5), dim=-1)
 
-    def salience(self, embeddings: Tensor, phrases: Tensor | None = None) -> Tensor:
-        """CLIP's score for each phrase, in standard deviations over the training pictures. Shape (B, Q)."""
-        directions = self._question_directions if phrases is None else self._directions(phrases)
-        return (embeddings - self.mean) @ directions.T
+    def salience(self, embeddings: Tensor) -> Tensor:
+        """CLIP's score for each question, in standard deviations over the training pictures. Shape (B, Q)."""
+        # Capped, because a sharp photo lies many deviations from 32-pixel ones whatever it shows.
+        return SALIENCE_CAP * torch.tanh((embeddings - self.mean) @ self._directions.T / SALIENCE_CAP)
+
+    def spread(self, directions: Tensor) -> Tensor:
+        """The training pictures' standard deviation along each direction."""
+        return ((directions @ self.covariance) * directions).sum(dim=1).clamp_min(1e-12).sqrt()
 
     def dot_products(self, embeddings: Tensor) -> Tensor:
         return embeddings @ self.atoms.T
@@ -53,12 +61,9 @@ class ClipSpace(Part):
         return self.atoms @ self.covariance @ self.atoms.T
 
     @cached_property
-    def _question_directions(self) -> Tensor:
-        return self._directions(self.phrases)
-
-    def _directions(self, phrases: Tensor) -> Tensor:
-        centred = self.centred_phrases(phrases)
-        return centred / ((centred @ self.covariance) * centred).sum(dim=1, keepdim=True).sqrt()
+    def _directions(self) -> Tensor:
+        centred = self.centred_phrases(self.phrases)
+        return centred / self.spread(centred)[:, None]
 
 
 @dataclass(eq=False)
@@ -75,11 +80,11 @@ class ConceptQA(Network):
     question_out_bias: Tensor
     clip_weight: Tensor  # (): how much CLIP's own score adds, which ties the answer to the picture
 
-    def trained_logits(self, pictures: Tensor, phrases: Tensor, dropout: float = 0.0) -> Tensor:
+    def trained_logits(self, pictures: Tensor, phrases: Tensor) -> Tensor:
         """Shape (B, Q), from `ClipSpace.whitened` pictures and `ClipSpace.centred_phrases`."""
-        hidden = F.dropout(F.linear(pictures, self.picture_in, self.picture_in_bias).relu(), dropout)
+        hidden = F.gelu(F.linear(pictures, self.picture_in, self.picture_in_bias))
         seen = F.linear(hidden, self.picture_out, self.picture_out_bias)
-        asked = F.linear(phrases * phrases.shape[1] ** 0.5, self.question_in, self.question_in_bias).relu()
+        asked = F.gelu(F.linear(phrases * phrases.shape[1] ** 0.5, self.question_in, self.question_in_bias))
         asked = F.linear(asked, self.question_out, self.question_out_bias)
         return seen @ asked[:, :-1].T / seen.shape[1] ** 0.5 + asked[:, -1]
 
@@ -98,6 +103,6 @@ class ConceptPredictor(Network):
     out: Tensor  # (Q, H)
     out_bias: Tensor
 
-    def logits(self, embeddings: Tensor, space: ClipSpace, dropout: float = 0.0) -> Tensor:
-        hidden = F.linear(space.whitened(embeddings), self.hidden, self.hidden_bias).relu()
-        return F.linear(F.dropout(hidden, dropout), self.out, self.out_bias)
+    def logits(self, pictures: Tensor) -> Tensor:
+        """From `ClipSpace.whitened` pictures."""
+        return F.linear(F.gelu(F.linear(pictures, self.hidden, self.hidden_bias)), self.out, self.out_bias)

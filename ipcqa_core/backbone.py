@@ -1,9 +1,10 @@
 """CLIP: pictures and phrases to unit vectors in one space."""
 
+import os
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from torch import Tensor
 
 from ipcqa_core import lean_clip
 from ipcqa_core.errors import BackboneError
+from ipcqa_core.names import closest
 from ipcqa_core.pictures import CENTRE, Crop
 
 WEIGHTS_FILE = "open_clip_model.safetensors"
@@ -44,6 +46,30 @@ DEFAULT_BACKBONE = BackboneId(
 )
 
 
+def find_backbone(name: str) -> BackboneId:
+    """From open_clip's `ARCHITECTURE` or `ARCHITECTURE:TAG`, pinned to the Hub's present revision."""
+    architecture, _, tag = name.partition(":")
+    tags = open_clip.list_pretrained_tags_by_model(architecture) if architecture in open_clip.list_models() else []
+    if not tags:
+        known = sorted({model for model, _ in open_clip.list_pretrained()})
+        raise BackboneError(
+            f'open_clip has no pretrained model "{architecture}". The closest is "{closest(architecture, known)}".'
+        )
+    tag = tag or ("openai" if "openai" in tags else tags[0])
+    settings = open_clip.get_pretrained_cfg(architecture, tag)
+    if not settings.get("hf_hub"):
+        raise BackboneError(
+            f'{architecture} has no weights "{tag}" on the Hugging Face Hub. Its tags: {", ".join(tags)}.'
+        )
+    # open_clip would load these weights with the wrong activation, and only warn.
+    if settings.get("quick_gelu") and f"{architecture}-quickgelu" in open_clip.list_models():
+        architecture += "-quickgelu"
+    if f"{architecture}:{tag}" == str(DEFAULT_BACKBONE):
+        return DEFAULT_BACKBONE
+    unpinned = BackboneId(architecture, tag, "/".join(settings["hf_hub"].split("/")[:2]), "main")
+    return replace(unpinned, revision=weights_path(unpinned).parent.name)
+
+
 def weights_path(identity: BackboneId) -> Path:
     """The checkpoint on disk. The Hub is contacted only if it is not there yet."""
     cached = huggingface_hub.try_to_load_from_cache(identity.repository, WEIGHTS_FILE, revision=identity.revision)
@@ -64,13 +90,16 @@ class Backbone:
 
     def __init__(self, identity: BackboneId) -> None:
         self.identity = identity
-        self._config = open_clip.get_model_config(identity.architecture)
+        # Only built-in names: open_clip reads others, such as "hf-hub:…", as places to load a configuration from.
+        known = identity.architecture in open_clip.list_models()
+        self._config = open_clip.get_model_config(identity.architecture) if known else None
         preprocessing = open_clip.get_pretrained_cfg(identity.architecture, identity.pretrained)
         if not self._config or not preprocessing:
             raise BackboneError(f"open_clip does not know the backbone {identity}.")
         self._mean, self._std = (torch.tensor(preprocessing[key]).view(3, 1, 1) for key in ("mean", "std"))
-        self.resolution: int = self._config["vision_cfg"]["image_size"]
-        self.device = "cuda" if torch.cuda.is_available() else "cpu"
+        self.resolution = int(np.max(self._config["vision_cfg"].get("image_size", 224)))
+        self.width: int = self._config["embed_dim"]
+        self.device = os.environ.get("IPCQA_DEVICE") or ("cuda" if torch.cuda.is_available() else "cpu")
         self._lean = self.device == "cpu" and lean_clip.supports(self._config)
         self._lock = threading.Lock()  # one pass already fills every core
 

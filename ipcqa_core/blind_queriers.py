@@ -6,8 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ipcqa_core.classifiers import BayesTable
-from ipcqa_core.history import Encoding
+from ipcqa_core.classifiers import BayesTable, Mlp
+from ipcqa_core.history import Encoding, History
 from ipcqa_core.interview import Querier
 from ipcqa_core.part import Network
 
@@ -24,8 +24,11 @@ class InformationQuerier:
         self.noise = _entropy(table.yes.T)  # (C, Q)
         self.evidence = torch.zeros(count, table.yes.shape[1])
 
+    def posterior(self) -> Tensor:
+        return self.evidence.softmax(dim=1)
+
     def merits(self) -> Tensor:
-        posterior = self.evidence.softmax(dim=1)
+        posterior = self.posterior()
         return _entropy(posterior @ self.table.yes.T) - posterior @ self.noise
 
     def observe(self, question: Tensor, value: Tensor) -> None:
@@ -34,37 +37,36 @@ class InformationQuerier:
 
 @dataclass(eq=False)
 class QuerierNetwork(Network):
-    encoding: Tensor  # (): an `Encoding`
+    """Reads the answers so far through its classifier: what is still open matters more than what was asked."""
+
     opening: Tensor  # (): how many questions another querier asks first
-    inputs: Tensor  # (Q, 2, H)
+    posterior_in: Tensor  # (H, C)
     bias: Tensor
-    middle: Tensor  # (H, H)
-    middle_bias: Tensor
     out: Tensor  # (Q, H)
     out_bias: Tensor
 
-    def head(self, summed: Tensor) -> Tensor:
-        hidden = F.linear(F.layer_norm(summed, summed.shape[-1:]).relu(), self.middle, self.middle_bias)
-        return F.linear(F.layer_norm(hidden, hidden.shape[-1:]).relu(), self.out, self.out_bias)
-
-    def forward(self, features: Tensor) -> Tensor:
-        """Merits (B, Q) from `Encoding.features`."""
-        return self.head(features.flatten(1) @ self.inputs.flatten(0, 1) + self.bias)
+    def merits(self, summed: Tensor, classifier: Mlp) -> Tensor:
+        """Shape (B, Q), from the classifier's first layer."""
+        with torch.no_grad():
+            open_classes = (classifier.head(summed).float() / 2).softmax(dim=1)
+            open_classes = F.normalize(open_classes) * open_classes.shape[1] ** 0.5
+        hidden = F.linear(open_classes, self.posterior_in, self.bias)
+        return F.linear(hidden.relu(), self.out, self.out_bias).float()
 
 
 class VariationalQuerier:
     """V-IP: a network that was trained to ask what helps its classifier most."""
 
-    def __init__(self, count: int, network: QuerierNetwork) -> None:
-        self.network = network
-        self.summed = network.bias.repeat(count, 1)
+    def __init__(self, count: int, network: QuerierNetwork, classifier: Mlp) -> None:
+        self.network, self.classifier = network, classifier
+        self.summed = classifier.bias.repeat(count, 1)
 
     def merits(self) -> Tensor:
-        return self.network.head(self.summed).float()
+        return self.network.merits(self.summed, self.classifier)
 
     def observe(self, question: Tensor, value: Tensor) -> None:
-        slots = Encoding(int(self.network.encoding)).slots(value)
-        self.summed += (self.network.inputs[question] * slots[..., None]).sum(dim=1)
+        answer = History(question[:, None], value[:, None])
+        self.summed += Encoding(int(self.classifier.encoding)).summed(answer, self.classifier.inputs)
 
 
 class Relay:

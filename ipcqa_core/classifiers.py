@@ -10,17 +10,25 @@ from ipcqa_core.history import Encoding, History
 from ipcqa_core.part import Network, Part
 
 
+def uncalibrated(temperature: float = 1.0) -> Tensor:
+    return torch.tensor([[temperature, 0.0]])
+
+
 @dataclass(eq=False)
 class Classifier(Part):
-    temperatures: Tensor  # one for each number of answers, from none to the longest explanation
+    # A row for each number of answers, from none: a temperature, and the share of probability that is
+    # spread over all classes because the answers themselves may mislead. Neither changes the ranking.
+    calibration: Tensor
 
     def logits(self, history: History) -> Tensor:
         """Shape (B, T, C): after each step."""
         raise NotImplementedError
 
     def probabilities(self, history: History) -> Tensor:
-        answered = (history.values != 0).cumsum(dim=1).clamp_max(len(self.temperatures) - 1)
-        return (self.logits(history) / self.temperatures[answered][..., None]).softmax(dim=-1)
+        answered = (history.values != 0).cumsum(dim=1).clamp_max(len(self.calibration) - 1)
+        temperature, doubt = self.calibration[answered].split(1, dim=-1)
+        sharp = (self.logits(history) / temperature).softmax(dim=-1)
+        return (1 - doubt) * sharp + doubt / sharp.shape[-1]
 
 
 @dataclass(eq=False)
@@ -29,7 +37,7 @@ class Logistic(Classifier, Network):
     inputs: Tensor  # (Q, 2, outputs)
     bias: Tensor
 
-    def head(self, summed: Tensor, dropout: float = 0.0) -> Tensor:
+    def head(self, summed: Tensor) -> Tensor:
         return summed
 
     def logits(self, history: History) -> Tensor:
@@ -37,9 +45,9 @@ class Logistic(Classifier, Network):
         first, second = self.inputs[history.questions].unbind(dim=2)
         return self.head((first * slots[..., :1] + second * slots[..., 1:]).cumsum(dim=1) + self.bias)
 
-    def forward(self, features: Tensor, dropout: float = 0.0) -> Tensor:
-        """The last step's logits from `Encoding.features`, through which training takes gradients."""
-        return self.head(features.flatten(1) @ self.inputs.flatten(0, 1) + self.bias, dropout)
+    def summed(self, history: History) -> Tensor:
+        """The last step's input to `head`, without the earlier steps' work."""
+        return Encoding(int(self.encoding)).summed(history, self.inputs) + self.bias
 
 
 @dataclass(eq=False)
@@ -47,8 +55,8 @@ class Mlp(Logistic):
     out: Tensor  # (C, H)
     out_bias: Tensor
 
-    def head(self, summed: Tensor, dropout: float = 0.0) -> Tensor:
-        return F.linear(F.dropout(summed.relu(), dropout), self.out, self.out_bias)
+    def head(self, summed: Tensor) -> Tensor:
+        return F.linear(summed.relu(), self.out, self.out_bias)
 
 
 @dataclass(eq=False)

@@ -6,6 +6,7 @@ from enum import IntEnum
 from typing import Self
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 YES, NO, SKIPPED = 1.0, -1.0, 0.0
@@ -52,7 +53,11 @@ class Encoding(IntEnum):
         asked = (values != 0) & (self is Encoding.SCORE_AND_ASKED)
         return torch.stack([values, asked.float()], dim=-1)
 
-    def features(self, history: History, question_count: int) -> Tensor:
-        """Shape (B, Q, 2)."""
-        index = history.questions[..., None].expand(-1, -1, 2)
-        return torch.zeros(len(history), question_count, 2).scatter_add_(1, index, self.slots(history.values))
+    def summed(self, history: History, inputs: Tensor) -> Tensor:
+        """A first layer, (Q, 2, H), applied to whole histories. Shape (B, H)."""
+        slots = self.slots(history.values)
+        used = slots != 0
+        rows = (2 * history.questions[..., None] + torch.arange(2))[used]
+        counts = used.sum(dim=(1, 2))
+        starts = counts.cumsum(dim=0) - counts
+        return F.embedding_bag(rows, inputs.flatten(0, 1), starts, mode="sum", per_sample_weights=slots[used])

@@ -16,7 +16,9 @@ class Part:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def stored(self) -> dict[str, Tensor]:
-        return {name: value.detach().to(self.stored_as).contiguous() for name, value in self.tensors().items()}
+        return {
+            name: value.detach().to(self.stored_as, copy=True).contiguous() for name, value in self.tensors().items()
+        }
 
     @classmethod
     def restore(cls, stored: dict[str, Tensor]) -> Self:

@@ -18,6 +18,7 @@ FORMAT_NAMES = "JPEG, PNG, WebP, AVIF, HEIC, GIF, TIFF or BMP"
 MIN_CROP = 0.2
 # Three times the encoder's input: enough detail to zoom in, and cheap to resize.
 WORKING_SIDE = 672
+PREVIEW_SIDE = 640
 
 PictureSource = str | os.PathLike[str] | Image.Image
 
@@ -59,12 +60,32 @@ class Crop:
 CENTRE = Crop()
 
 
+@dataclass(frozen=True)
+class Preview:
+    """A small copy for showing. It is made from the pixels alone, so it holds no EXIF or location."""
+
+    jpeg: bytes
+    width: int
+    height: int
+    box: tuple[float, ...]  # what the model saw: left, top, right and bottom, as shares
+
+    @classmethod
+    def of(cls, picture: Image.Image, crop: Crop = CENTRE, side: int = PREVIEW_SIDE) -> "Preview":
+        scale = min(side / max(picture.size), 1)
+        width, height = (max(round(extent * scale), 1) for extent in picture.size)
+        content = io.BytesIO()
+        small = picture.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=1)
+        small.save(content, "JPEG", quality=85 if scale < 1 else 93)
+        box = (edge / extent for edge, extent in zip(crop.box(*picture.size), picture.size * 2, strict=True))
+        return cls(content.getvalue(), width, height, tuple(box))
+
+
 def load_picture(source: PictureSource) -> Image.Image:
     """An upright 8-bit sRGB copy without metadata, shrunk if it is far larger than the model needs."""
     try:
         if isinstance(source, Image.Image):
             return _normalise(source)
-        _check_file(Path(source))
+        check_file(Path(source))
         with Image.open(source, formats=FORMATS) as opened:
             return _normalise(opened)
     except PictureError:
@@ -81,7 +102,7 @@ def load_picture(source: PictureSource) -> Image.Image:
         raise PictureError("The picture is damaged or cut off. Save or download it again.") from error
 
 
-def _check_file(path: Path) -> None:
+def check_file(path: Path) -> None:
     if not path.is_file():
         raise PictureError("This is a folder, not a picture." if path.is_dir() else "The file does not exist.")
     size = path.stat().st_size

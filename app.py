@@ -1,0 +1,6 @@
+"""Starts the page."""
+
+from ipcqa_core.cli import main
+
+if __name__ == "__main__":
+    main(["serve"])

@@ -1,0 +1,194 @@
+"""The command line. Each command imports what it needs, so the page and training load only when asked for."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ipcqa_core.errors import IpcqaError
+from ipcqa_core.terminal import printable, say
+
+app = typer.Typer(
+    help="An image classifier that explains itself by playing Twenty Questions.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they can print local variables, such as a key
+)
+space = typer.Typer(help="Share the page as a Hugging Face Space.", no_args_is_help=True)
+examples = typer.Typer(help="The gallery's pictures.", no_args_is_help=True)
+app.add_typer(space, name="space")
+app.add_typer(examples, name="examples")
+
+Option = typer.Option
+Source = Annotated[str, typer.Argument(help="cub, cifar10, cifar100, or a folder with one subfolder per class.")]
+OwnModels = Annotated[list[Path] | None, Option("--model", help="A model folder to add. May be repeated.")]
+Embeddings = Annotated[Path | None, Option(help="A folder with NAME_train.npz and NAME_test.npz.")]
+AttributeFolder = Annotated[Path | None, Option(help="A folder with CUB's human-labelled attribute files.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Force = Annotated[bool, Option("--force", help="Replace what is there.")]
+Static = Annotated[bool, Option("--static", help="A static Space: the gallery, explained in advance. Free to host.")]
+
+
+@app.command()
+def explain(
+    images: Annotated[list[str], typer.Argument(help="Picture files.")],
+    model: Annotated[str, Option(help="cub, cifar10, cifar100 or a model folder.")] = "cub",
+    length: Annotated[
+        int | None, Option(help="Questions, 1 to 20. Default: 5, or at most 20 with --confidence.")
+    ] = None,
+    method: Annotated[str | None, Option(help="Default: ip-omp-conceptqa.")] = None,
+    classifier: Annotated[str | None, Option(help="mlp or logistic, where the method has both.")] = None,
+    confidence: Annotated[float | None, Option(help="Stop once the verdict is this sure, e.g. 0.9.")] = None,
+    answer: Annotated[
+        list[str] | None, Option(help='Overrule one: "a red crest=yes", =no or =skip. May be repeated.')
+    ] = None,
+    save: Annotated[Path | None, Option(help="Write a .png, .pdf, .json or .html file.")] = None,
+    guess: Annotated[bool, Option("--guess", help="Show the closest guess for an unfamiliar picture.")] = False,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Classify pictures, and print the questions and answers behind each verdict."""
+    from ipcqa_core.ui.console import Options, explain_files
+
+    options = Options(length, method, classifier, confidence, answer or [], save, guess, force, as_json)
+    raise typer.Exit(0 if explain_files(model, images, options) else 1)
+
+
+@app.command()
+def serve(
+    model: OwnModels = None,
+    host: Annotated[str | None, Option(help="Default: GRADIO_SERVER_NAME, or 127.0.0.1.")] = None,
+    port: Annotated[int | None, Option(min=1, max=65535, help="Default: GRADIO_SERVER_PORT, or 7860.")] = None,
+) -> None:
+    """Start the page."""
+    from ipcqa_core.ui import page
+
+    page.serve([str(folder) if not folder.exists() else folder for folder in model or []], host, port)
+
+
+@app.command()
+def questions(
+    source: Source,
+    out: Annotated[Path, Option(help="The CSV file to write.")],
+    about: Annotated[str, Option(help='What the pictures show, e.g. "garden plants".')] = "",
+    traits: Annotated[Path | None, Option(help="Label these traits, one a line, instead of proposing any.")] = None,
+    llm: Annotated[str, Option(help="The language model's name on the server.")] = "gpt-4.1-mini",
+    force: Force = False,
+) -> None:
+    """Have a language model write a question table. Uses OPENAI_API_KEY and OPENAI_BASE_URL; sends only text."""
+    from ipcqa_train.questions import write_questions
+
+    write_questions(source, out, about, traits, llm, force)
+
+
+@app.command()
+def train(
+    source: Source,
+    out: Annotated[Path, Option(help="The model folder to write.")],
+    questions: Annotated[Path | None, Option(help="The question table. Built-in data sets have their own.")] = None,
+    data: Annotated[Path | None, Option(help="A copy of the built-in data set, instead of a download.")] = None,
+    embeddings: Embeddings = None,
+    attributes: AttributeFolder = None,
+    methods: Annotated[list[str] | None, Option(help="Comma-separated, or all. Default: the quick ones.")] = None,
+    backbone: Annotated[str, Option(help="An open_clip model, as ARCHITECTURE or ARCHITECTURE:TAG.")] = "",
+    seed: Annotated[int, Option(min=0)] = 0,
+    force: Force = False,
+) -> None:
+    """Train a model."""
+    from ipcqa_train import training
+
+    job = training.Job(
+        source, out, questions, data, embeddings, attributes, ",".join(methods or []), backbone, seed, force
+    )
+    print("\n".join(map(printable, training.train(job))))
+
+
+@app.command()
+def evaluate(
+    model: Annotated[str, typer.Argument(help="cub, cifar10, cifar100 or a model folder.")],
+    embeddings: Embeddings = None,
+    data: Annotated[Path | None, Option(help="A copy of the data set, or other pictures in class folders.")] = None,
+    attributes: AttributeFolder = None,
+    methods: Annotated[list[str] | None, Option(help="Comma-separated. Default: all that the model has.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Measure a model on test pictures, afresh."""
+    from ipcqa_train.report import evaluate_model, print_evaluation
+
+    result = evaluate_model(model, embeddings, data, attributes, ",".join(methods or []))
+    print(json.dumps(result)) if as_json else print_evaluation(result)
+
+
+@app.command()
+def report(
+    out: Annotated[Path, Option(help="The folder for figure3.png, results.json and tables.json.")],
+    embeddings: Embeddings = None,
+    attributes: AttributeFolder = None,
+    page: Annotated[Path | None, Option(help="A Markdown file whose marked tables are rewritten.")] = None,
+) -> None:
+    """Evaluate the three shipped models, and redraw Figure 3 and the tables."""
+    from ipcqa_train.report import write_report
+
+    write_report(out, page, embeddings, attributes)
+
+
+@app.command()
+def benchmark(
+    only: Annotated[
+        list[str] | None, Option(help="Comma-separated: speed, start, load, training. Default: speed, start.")
+    ] = None,
+    pictures: Annotated[
+        Path | None, Option(help="Class folders, 400 pictures each, for the training benchmark.")
+    ] = None,
+    questions: Annotated[Path | None, Option(help="Their question table.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Measure speed and memory, each figure beside its baseline."""
+    from ipcqa_train.benchmarks import run_benchmarks
+
+    run_benchmarks(",".join(only or ["speed", "start"]).split(","), pictures, questions, as_json)
+
+
+@space.command("export")
+def export_space(folder: Path, model: OwnModels = None, static: Static = False, force: Force = False) -> None:
+    """Write a complete Space into a folder."""
+    from ipcqa_core.ui.space import export
+
+    files = export(folder, model or [], static, force)
+    print(printable(f"Wrote {len(files)} files to {folder}."))
+
+
+@space.command("publish")
+def publish_space(
+    name: Annotated[str, typer.Argument(help="USER/NAME on the Hub.")],
+    model: OwnModels = None,
+    static: Static = False,
+    zero_gpu: Annotated[
+        bool, Option("--zero-gpu", help="Ask for ZeroGPU hardware, which free accounts can get.")
+    ] = False,
+    private: Annotated[bool, Option("--private", help="Make a new Space private.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="List the files, and upload nothing.")] = False,
+    force: Annotated[bool, Option("--force", help="Upload into an existing Space that is not ipcqa's.")] = False,
+) -> None:
+    """Export a Space and upload it."""
+    from ipcqa_core.ui.publishing import publish
+
+    print("\n".join(map(printable, publish(name, model or [], static, zero_gpu, private, dry_run, force))))
+
+
+@examples.command("download")
+def download_examples() -> None:
+    """Add seven public-domain bird photos from Wikimedia Commons to the gallery."""
+    from ipcqa_core.examples import download_linked
+
+    download_linked()
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="ipcqa")
+    except (IpcqaError, OSError) as error:
+        say(f"Error: {error}")
+        sys.exit(1)

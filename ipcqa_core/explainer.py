@@ -1,0 +1,160 @@
+"""The public API."""
+
+import math
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from ipcqa_core.backbone import Backbone, BackboneId, shared_backbone
+from ipcqa_core.card import DEFAULT_LENGTH
+from ipcqa_core.contrast import Contrast, contrast
+from ipcqa_core.errors import UsageError
+from ipcqa_core.explanation import Caption, Explanation, Guess, checked_length
+from ipcqa_core.free_questions import Answer, answer_question
+from ipcqa_core.game import Turn, next_turn
+from ipcqa_core.history import History, value_of
+from ipcqa_core.methods import GAME_METHOD, Method, find_method, methods_of
+from ipcqa_core.model import Model
+from ipcqa_core.model_folder import load_model
+from ipcqa_core.names import index_of
+from ipcqa_core.narration import narrate, top_guesses
+from ipcqa_core.pictures import CENTRE, Crop, PictureSource, Preview, load_picture
+from ipcqa_core.playing import ask_with_corrections
+from ipcqa_core.recogniser import Recogniser
+
+Pairs = Iterable[tuple[str, bool | float | None]]
+
+
+@dataclass(frozen=True)
+class Sight:
+    """A picture, embedded once. Any model with the same backbone can explain it."""
+
+    name: str
+    backbone: BackboneId
+    embedding: Tensor  # (1, D)
+    preview: Preview
+
+
+class Explainer:
+    """Holds nothing about any picture, so one instance can serve many threads."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    @classmethod
+    def load(cls, model: str | os.PathLike[str] = "cub") -> "Explainer":
+        """`cub`, `cifar10`, `cifar100` or a model folder."""
+        return cls(load_model(model))
+
+    @property
+    def backbone(self) -> Backbone:
+        return shared_backbone(self.model.card.backbone)
+
+    @property
+    def methods(self) -> list[str]:
+        return [method.name for method in methods_of(self.model)]
+
+    def look(self, image: PictureSource | Sight, crop: Crop = CENTRE) -> Sight:
+        """The slow step. Pass its result in place of the image to ask several things about one picture."""
+        if isinstance(image, Sight):
+            if image.backbone != self.model.card.backbone or crop != CENTRE:
+                raise UsageError("This picture was embedded with another backbone or crop. Pass the picture itself.")
+            return image
+        picture = load_picture(image)
+        name = "" if isinstance(image, Image.Image) else os.fspath(image)
+        embedding = self.backbone.embed_picture(picture, crop)
+        return Sight(name, self.model.card.backbone, embedding, Preview.of(picture, crop))
+
+    def explain(
+        self,
+        image: PictureSource | Sight,
+        length: int | None = None,
+        method: str | None = None,
+        classifier: str | None = None,
+        *,
+        answers: Mapping[str, bool | None] | None = None,
+        confidence: float | None = None,
+        crop: Crop = CENTRE,
+    ) -> Explanation:
+        """`answers` overrule the model's; None is "can't tell". With `confidence`, `length` is the upper limit."""
+        model, card = self.model, self.model.card
+        row = find_method(model, method)
+        classifier, longest = row.classifier_name(classifier), row.max_length(model)
+        if length is None:
+            length = min(DEFAULT_LENGTH, longest) if confidence is None else longest
+        length = checked_length(length, longest)
+        if answers and not row.answerer.binary:
+            raise UsageError(f"The method {row.name} has no Yes or No answers to correct.")
+        if confidence is not None and row.querier is None:
+            raise UsageError(f"The method {row.name} asks everything at once, so it cannot stop when sure.")
+        corrections = self._numbered(row, (answers or {}).items())
+        sight = self.look(image, crop)
+        reading = row.read(model, sight.embedding)
+        history = ask_with_corrections(model, row, reading, corrections, length)
+        explanation = Explanation(
+            image=sight.name,
+            model=model.name,
+            method=row.name,
+            classifier=classifier,
+            familiar=self.is_familiar(sight),
+            length=length,
+            stages=narrate(model, row, classifier, reading, history, dict(corrections)),
+            caption=Caption(card.title, card.scope, card.notice, row.title, row.summary, row.answerer.score_name),
+            preview=sight.preview,
+        )
+        return explanation if confidence is None else explanation.when_sure(confidence)
+
+    def is_familiar(self, image: PictureSource | Sight) -> bool:
+        return bool(self.model.part("recogniser", Recogniser).familiar(self.look(image).embedding))
+
+    def ask(self, image: PictureSource | Sight, question: str, method: str | None = None) -> Answer:
+        """Any trait, in free text. The answer does not enter a verdict."""
+        row = find_method(self.model, method)
+        return answer_question(self.model, row, self.backbone, self.look(image).embedding, question)
+
+    def classify(self, pairs: Pairs, method: str | None = None, classifier: str | None = None) -> Guess:
+        """The verdict from (question, answer) pairs alone. A continuous method takes its steps' scores."""
+        row = find_method(self.model, method)
+        if row.querier is None:
+            raise UsageError(f"The method {row.name} reads all attributes at once, not a list of answers.")
+        history = self._history(row, pairs)
+        if not history.questions.numel():
+            raise UsageError("Give at least one question with its answer.")
+        return top_guesses(self.model.card, row.classifier(self.model, classifier).probabilities(history)[0, -1])[0]
+
+    def why_not(self, explanation: Explanation, rival: str) -> Contrast:
+        """`rival` is a label or a class id."""
+        return contrast(self.model, explanation, rival)
+
+    def play(self, pairs: Pairs = ()) -> Turn:
+        """The next question, and the candidates so far, when a person does the answering."""
+        return next_turn(self.model, self._history(find_method(self.model, GAME_METHOD), pairs))
+
+    def _history(self, method: Method, pairs: Pairs) -> History:
+        numbered = self._numbered(method, pairs)
+        questions = torch.tensor([[question for question, _ in numbered]], dtype=torch.long)
+        return History(questions, torch.tensor([[value for _, value in numbered]]))
+
+    def _numbered(self, method: Method, pairs: Pairs) -> list[tuple[int, float]]:
+        values: dict[int, float] = {}
+        for question, answer in pairs:
+            index = index_of(question, "question", method.questions(self.model))
+            if index in values:
+                raise UsageError(f'The question "{question}" is answered twice.')
+            values[index] = _value(method, question, answer)
+        return list(values.items())
+
+
+def _value(method: Method, question: str, answer: bool | float | None) -> float:
+    if method.answerer.binary:
+        if answer is None or isinstance(answer, bool | np.bool_):
+            return value_of(answer)
+        raise UsageError(f'The answer to "{question}" must be True, False or None.')
+    if isinstance(answer, bool) or not isinstance(answer, int | float | np.floating) or not math.isfinite(answer):
+        raise UsageError(f'The method {method.name} needs a number, the step\'s score, for "{question}".')
+    return float(answer)

@@ -1,0 +1,34 @@
+"""Twenty Questions without a picture: a person answers, Information Pursuit asks."""
+
+from dataclasses import dataclass
+
+import torch
+
+from ipcqa_core.blind_queriers import InformationQuerier
+from ipcqa_core.classifiers import BayesTable
+from ipcqa_core.explanation import Guess
+from ipcqa_core.history import History
+from ipcqa_core.model import Model
+from ipcqa_core.narration import top_guesses
+
+CANDIDATES = 6
+# High enough that a class one wrong answer ahead of the right one is not yet announced.
+SURE = 0.97
+
+
+@dataclass(frozen=True)
+class Turn:
+    question: str | None  # None when every question has been asked
+    candidates: tuple[Guess, ...]
+    sure: bool
+
+
+def next_turn(model: Model, history: History) -> Turn:
+    querier = InformationQuerier(1, model.part("ip.table", BayesTable))
+    for question, value in zip(history.questions.T, history.values.T, strict=True):
+        querier.observe(question, value)
+    merits = querier.merits().scatter(1, history.questions, -torch.inf)[0]
+    # No temperature: that corrects for the answerer's errors, and here a person answers.
+    candidates = top_guesses(model.card, querier.posterior()[0], CANDIDATES)
+    question = model.card.questions[int(merits.argmax())] if merits.isfinite().any() else None
+    return Turn(question, candidates, candidates[0].confidence >= SURE)

@@ -1,0 +1,87 @@
+"""The Gradio app: one component that holds the page, and the `/explain` API."""
+
+import asyncio
+import os
+import signal
+from collections.abc import Sequence
+from typing import Any
+
+import gradio as gr
+from starlette.middleware import Middleware
+
+from ipcqa_core.card import DEFAULT_LENGTH
+from ipcqa_core.errors import IpcqaError, UsageError
+from ipcqa_core.model_folder import SHIPPED
+from ipcqa_core.pictures import MAX_BYTES
+from ipcqa_core.ui import uploads
+from ipcqa_core.ui.catalogue import Catalogue
+from ipcqa_core.ui.service import Service
+from ipcqa_core.ui.view import APP_SCRIPTS, script, script_literal, stylesheet
+
+GRADIO_FRAME = """
+.gradio-container { background: #f8f8fb !important; }
+.dark .gradio-container { background: #0b0f19 !important; }
+.gradio-container .app { padding: 12px 14px !important; }
+.gradio-container .html-container { padding: 0 !important; }
+.gradio-container footer * { color: #566070 !important; }
+.dark .gradio-container footer * { color: #a3adbd !important; }
+"""
+
+
+def build_page(service: Service) -> gr.Blocks:
+    boot = service.catalogue.boot(asyncio.run(service.opening_view()))
+    mount = f"mountApp(element.querySelector('.ipcqa'), {script_literal(boot)}, serverBackend(server, upload));"
+
+    async def respond(request: Any) -> dict[str, Any]:
+        return await service.respond(request)
+
+    async def explain(image: str, model: str = SHIPPED[0], length: int = DEFAULT_LENGTH) -> dict[str, Any]:
+        """Classify an uploaded picture, and explain the verdict with `length` yes/no questions."""
+        try:
+            return await service.explain_upload(image, model, length)
+        except IpcqaError as error:
+            raise gr.Error(str(error), print_exception=False) from None
+
+    delete_cache = (uploads.SWEEP_SECONDS, uploads.KEEP_SECONDS)
+    with gr.Blocks(title="ipcqa", analytics_enabled=False, delete_cache=delete_cache, fill_width=True) as page:
+        gr.HTML(
+            html_template='<div class="ipcqa"></div>',
+            js_on_load=f"{script(APP_SCRIPTS)}\n{mount}",
+            server_functions=[respond],
+            apply_default_css=False,
+            padding=False,
+        )
+        inputs = [
+            uploads.PictureInput(label="image", visible=False),
+            uploads.TextInput(SHIPPED[0], label="model", visible=False),
+            uploads.NumberInput(DEFAULT_LENGTH, label="length", visible=False),
+        ]
+        # No limit here: the service's lanes queue the work, and say "busy" when they are full.
+        gr.Button(visible=False).click(
+            explain, inputs, gr.JSON(visible=False), api_name="explain", concurrency_limit=None
+        )
+    return page
+
+
+def serve(own_models: Sequence[str | os.PathLike[str]] = (), host: str | None = None, port: int | None = None) -> None:
+    """Runs until interrupted. Gradio's environment variables give the defaults: loopback, from port 7860."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a plain `kill` also deletes the uploads
+    with uploads.private_upload_folder():
+        page = build_page(Service(Catalogue(own_models)))
+        try:
+            page.launch(
+                server_name=host,
+                server_port=port,
+                max_file_size=MAX_BYTES,
+                theme=gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]),
+                head=f"<style>{stylesheet()}{GRADIO_FRAME}</style>",
+                footer_links=["api"],
+                run_history=False,
+                enable_monitoring=False,
+                ssr_mode=False,
+                app_kwargs={"middleware": [Middleware(uploads.ClosedRoutes)]},
+            )
+        except OSError as error:
+            raise UsageError(
+                f"The page cannot start. Is the port in use? Choose another with --port. ({error})"
+            ) from error

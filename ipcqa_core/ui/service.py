@@ -1,0 +1,132 @@
+"""Answers the page's requests. Each carries all that it needs, so visitors share nothing but a cache."""
+
+import base64
+import os
+from collections import OrderedDict
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, StrictBool, ValidationError
+
+from ipcqa_core.backbone import BackboneId
+from ipcqa_core.errors import IpcqaError, PictureError, UsageError
+from ipcqa_core.explainer import Explainer, Sight
+from ipcqa_core.explanation import Explanation, checked_length
+from ipcqa_core.methods import find_method
+from ipcqa_core.pictures import CENTRE, Crop
+from ipcqa_core.ui.catalogue import Catalogue, credited
+from ipcqa_core.ui.exports import MEDIA_TYPES, render
+from ipcqa_core.ui.lane import Lane
+from ipcqa_core.ui.uploads import uploaded_file
+from ipcqa_core.ui.view import results_view, view_of
+
+QUEUE_LIMIT = 48
+CACHED_SIGHTS = 256  # an embedding and a small JPEG each
+Text = Annotated[str, Field(max_length=1000)]
+
+
+class Picture(BaseModel):
+    example: Text = ""
+    upload: Text = ""
+
+
+class Request(BaseModel):
+    action: Literal["explain", "ask", "why_not", "export", "game", "results"]
+    model: Text = ""
+    picture: Picture = Picture()
+    crop: Crop | None = None
+    method: Text | None = None
+    classifier: Text | None = None
+    corrections: list[tuple[Text, StrictBool | None]] = Field([], max_length=2000)
+    question: Text = ""
+    rival: Text = ""
+    length: int = 1
+    format: Literal["png", "pdf", "json", "html"] = "json"
+
+
+class Service:
+    def __init__(self, catalogue: Catalogue) -> None:
+        self.catalogue = catalogue
+        limit = int(os.environ.get("IPCQA_QUEUE_LIMIT", QUEUE_LIMIT))
+        # Two lanes, so that a correction does not wait behind other visitors' uploads.
+        self._slow, self._quick = Lane(limit), Lane(4 * limit)
+        self._sights: OrderedDict[tuple[Path, Crop, BackboneId], Sight] = OrderedDict()
+
+    async def respond(self, fields: Any) -> dict[str, Any]:
+        try:
+            return {"result": await self._answer(Request.model_validate(fields))}
+        except ValidationError as error:
+            return {"error": f"The request is not valid: {error.errors()[0]['msg']}."}
+        except IpcqaError as error:
+            return {"error": str(error)}
+
+    async def explain_upload(self, path: str, model: str, length: Any) -> dict[str, Any]:
+        """The public API. It returns what `ipcqa explain --json` prints."""
+        explainer = self._explainer(model)
+        length = checked_length(length, find_method(explainer.model, None).max_length(explainer.model))
+        sight = await self._sight(explainer, Picture.model_construct(upload=path), CENTRE)
+        explanation = await self._quick.run(lambda: explainer.explain(sight, length))
+        return explanation.to_dict() | {"image": Path(path).name}
+
+    async def opening_view(self) -> dict[str, Any]:
+        example = self.catalogue.first_example
+        return await self._answer(Request(action="explain", model=example.model, picture=Picture(example=example.id)))
+
+    async def _answer(self, request: Request) -> Any:
+        if request.action == "results":
+            return results_view()
+        explainer = self._explainer(request.model)
+        if request.action == "game":
+            return asdict(await self._quick.run(lambda: explainer.play(request.corrections)))
+        sight = await self._sight(explainer, request.picture, request.crop or CENTRE)
+        if request.action == "ask":
+            return asdict(await self._slow.run(lambda: explainer.ask(sight, request.question, request.method)))
+        lane, job = {
+            "explain": (self._quick, self._view),
+            "why_not": (self._quick, self._contrasts),
+            "export": (self._slow, self._file),
+        }[request.action]
+        return await lane.run(lambda: job(explainer, sight, request))
+
+    def _explainer(self, model: str) -> Explainer:
+        if model not in self.catalogue.explainers:
+            raise UsageError(f"This page serves the models {', '.join(self.catalogue.explainers)}, and no other.")
+        return self.catalogue.explainers[model]
+
+    async def _sight(self, explainer: Explainer, picture: Picture, crop: Crop) -> Sight:
+        if picture.example and picture.example not in self.catalogue.examples:
+            raise PictureError("There is no such example.")
+        path = self.catalogue.examples[picture.example].path if picture.example else uploaded_file(picture.upload)
+        key = (path, crop, explainer.model.card.backbone)
+        if key not in self._sights:
+            self._sights[key] = await self._slow.run(lambda: explainer.look(path, crop))
+        self._sights.move_to_end(key)
+        while len(self._sights) > CACHED_SIGHTS:
+            self._sights.popitem(last=False)
+        return self._sights[key]
+
+    def _explain(self, explainer: Explainer, sight: Sight, request: Request) -> Explanation:
+        longest = find_method(explainer.model, request.method).max_length(explainer.model)
+        return explainer.explain(sight, longest, request.method, request.classifier, answers=dict(request.corrections))
+
+    def _view(self, explainer: Explainer, sight: Sight, request: Request) -> dict[str, Any]:
+        explanation = self._explain(explainer, sight, request)
+        others = () if explanation.familiar else self.catalogue.explainers.values()
+        fitting = (o.model.name for o in others if o.model.card.backbone == sight.backbone and o.is_familiar(sight))
+        return view_of(explanation) | {
+            "fitting_model": next(fitting, None),
+            "model_answers": {q: explainer.ask(sight, q, request.method).answer for q, _ in request.corrections},
+        }
+
+    def _contrasts(self, explainer: Explainer, sight: Sight, request: Request) -> list[dict[str, Any]]:
+        explanation = self._explain(explainer, sight, request)
+        lengths = range(1, explanation.length + 1)
+        return [asdict(explainer.why_not(explanation.at(length), request.rival)) for length in lengths]
+
+    def _file(self, explainer: Explainer, sight: Sight, request: Request) -> dict[str, str]:
+        explanation = self._explain(explainer, sight, request).at(request.length)
+        if request.picture.example:
+            explanation = credited(explanation, self.catalogue.examples[request.picture.example])
+        content = base64.b64encode(render(explanation, request.format)).decode()
+        return {"name": f"explanation.{request.format}", "type": MEDIA_TYPES[request.format], "base64": content}

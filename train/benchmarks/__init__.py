@@ -1,0 +1,30 @@
+"""`ipcqa benchmark`: speed and memory, each figure beside its baseline from the same run."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from ipcqa_core.errors import UsageError
+from ipcqa_train.benchmarks.figures import Figure
+
+
+def run_benchmarks(names: Sequence[str], pictures: Path | None, questions: Path | None, as_json: bool) -> None:
+    from ipcqa_train.benchmarks import scaling, serving, speed
+
+    suites: dict[str, Callable[[], Iterator[Figure]]] = {
+        "speed": speed.measure,
+        "start": serving.measure_start,
+        "load": serving.measure_load,
+        "training": lambda: scaling.measure(pictures, questions),
+    }
+    if unknown := [name for name in names if name not in suites]:
+        raise UsageError(f"There is no benchmark {unknown[0]}. Choose from: {', '.join(suites)}.")
+    figures = []
+    for name in names:
+        for figure in suites[name]():
+            figures.append(asdict(figure) | {"ratio": figure.ratio})
+            if not as_json:
+                print(figure, flush=True)
+    if as_json:
+        print(json.dumps(figures))

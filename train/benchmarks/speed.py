@@ -1,0 +1,116 @@
+"""The library's speed, against stock open_clip and scikit-learn."""
+
+import asyncio
+import itertools
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import open_clip
+import torch
+import torch.nn.functional as F
+from PIL import Image, ImageOps
+from sklearn.linear_model import orthogonal_mp_gram
+
+from ipcqa_core.answerers import ClipSpace
+from ipcqa_core.backbone import stock_model
+from ipcqa_core.examples import gallery
+from ipcqa_core.explainer import Explainer
+from ipcqa_core.lean_clip import has_bfloat16
+from ipcqa_core.pictures import load_picture
+from ipcqa_core.pursuit import pursue
+from ipcqa_core.ui.catalogue import Catalogue
+from ipcqa_core.ui.service import Service
+from ipcqa_train.benchmarks.figures import Figure, median_seconds
+from ipcqa_train.embedding import embed_items
+from ipcqa_train.folders import Item
+
+FOLDER_PICTURES, STOCK_BATCH, SIGNALS = 48, 16, 10_000
+
+
+def photos(folder: Path, count: int, size: tuple[int, int]) -> list[Path]:
+    """Different JPEG files, cut from the gallery."""
+    paths = [folder / f"{size[0]}-{number}.jpg" for number in range(count)]
+    for number, (path, example) in enumerate(zip(paths, itertools.cycle(gallery()), strict=False)):
+        ImageOps.fit(load_picture(example.path), size, bleed=0.2 * number / count).save(path, quality=90)
+    return paths
+
+
+def measure() -> Iterator[Figure]:
+    explainer = Explainer.load("cub")
+    yield Figure(f"Processor ({'with' if has_bfloat16() else 'without'} bfloat16)", torch.get_num_threads(), "threads")
+    with tempfile.TemporaryDirectory() as folder:
+        yield from _embedding(explainer, Path(folder))
+    yield _pursuit(explainer.model.part("space", ClipSpace))
+    yield from _page()
+
+
+def _embedding(explainer: Explainer, folder: Path) -> Iterator[Figure]:
+    backbone = explainer.backbone
+    model = stock_model(backbone.identity, backbone.device)
+    preprocess = open_clip.image_transform(backbone.resolution, is_train=False)
+
+    @torch.no_grad()
+    def stock(paths: list[Path]) -> None:
+        for start in range(0, len(paths), STOCK_BATCH):
+            pixels = torch.stack([preprocess(Image.open(path)) for path in paths[start : start + STOCK_BATCH]])
+            model.encode_image(pixels.to(backbone.device)).cpu()
+
+    def one_photo(size: tuple[int, int]) -> Figure:
+        paths = photos(folder, 1, size)
+        ours, theirs = median_seconds(lambda: explainer.explain(paths[0], 20), lambda: stock(paths), rounds=11)
+        return Figure(
+            f"One {size[0]}×{size[1]} photo to 20 steps", 1000 * ours, "ms", "stock, only embedding", 1000 * theirs
+        )
+
+    yield from map(one_photo, ((1024, 768), (4000, 3000)))
+    paths, caches = photos(folder, FOLDER_PICTURES, (500, 375)), (folder / f"{n}.sqlite" for n in itertools.count())
+    items = [Item(path, "") for path in paths]
+    ours, theirs = median_seconds(
+        lambda: embed_items(items, backbone, next(caches)), lambda: stock(paths), rounds=3, warm_up=False
+    )
+    yield Figure(f"Embedding a folder of {len(paths)}", ours, "s", "stock, batched", theirs)
+
+
+def _pursuit(space: ClipSpace) -> Figure:
+    """On draws from the normal distribution of CUB's training embeddings."""
+    variances, axes = torch.linalg.eigh(space.covariance)
+    noise = torch.randn(SIGNALS, len(variances), generator=torch.Generator().manual_seed(0))
+    correlations = space.dot_products(F.normalize(space.mean + noise * variances.clamp_min(0).sqrt() @ axes.T))
+    ours, theirs = median_seconds(
+        lambda: pursue(space.gram, correlations, 20),
+        lambda: orthogonal_mp_gram(space.gram.numpy(), correlations.T.numpy(), n_nonzero_coefs=20),
+        rounds=3,
+        warm_up=False,
+    )
+    return Figure(f"IP-OMP, length 20, {SIGNALS:,} pictures", ours, "s", "orthogonal_mp_gram", theirs)
+
+
+def _page() -> Iterator[Figure]:
+    service, loop = Service(Catalogue()), asyncio.new_event_loop()
+    request: dict[str, Any] = {
+        "action": "explain",
+        "model": "cub",
+        "picture": {"example": service.catalogue.first_example.id},
+    }
+    crops = ({"size": 1 - number / 1000} for number in itertools.count())
+
+    def send(**changes: Any) -> Any:
+        return loop.run_until_complete(service.respond(request | changes))["result"]
+
+    def first() -> None:
+        request["crop"] = next(crops)  # not cached, as for a new picture
+        send()
+
+    step = send()["stages"][1]["steps"][1]
+    changes: dict[str, dict[str, Any]] = {
+        "Changing the model": {"model": "cifar100"},
+        "Changing the method": {"method": "evidence"},
+        "Correcting an answer": {"corrections": [[step["question"], not step["answer"]]]},
+    }
+    baseline, *times = median_seconds(first, *(partial(send, **change) for change in changes.values()), rounds=15)
+    loop.close()
+    for work, seconds in zip(changes, times, strict=True):
+        yield Figure(work, 1000 * seconds, "ms", "the first explanation", 1000 * baseline)

@@ -1,0 +1,87 @@
+"""The question-answer histories that a classifier learns from: the querier's own, and those users cause."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from ipcqa_core.history import SKIPPED, History
+from ipcqa_core.methods import SPARSE_CODE, Method
+from ipcqa_core.model import Model
+from ipcqa_core.playing import ask
+from ipcqa_core.pursuit import CHUNK, sparse_codes
+from ipcqa_train.lesson import Pictures
+
+MOST, PER_PICTURE = 80_000, 30
+CORRECTED_SHARE, BORROWED_SHARE = 0.25, 0.2
+SKIP_RATE, NOTICE_RATE = 0.08, 0.7
+EMBEDDING_NOISE = 0.5
+
+
+@dataclass(frozen=True)
+class Examples:
+    history: History
+    labels: Tensor
+    codes: Tensor | None = None  # (N, T, T): for SparseCode, whose answers change with the length
+
+    def draw(self, count: int) -> tuple[History, Tensor]:
+        """Cut to random lengths, short ones more often: they matter most, and are the hardest."""
+        rows = torch.randint(len(self.labels), (count,))
+        lengths = (torch.rand(count) ** 1.5 * self.history.values.shape[1]).long() + 1
+        history = self.history.rows(rows)
+        if self.codes is not None:
+            history = History(history.questions, self.codes[rows, lengths - 1])
+        return cut(history, lengths), self.labels[rows]
+
+
+def cut(history: History, lengths: Tensor) -> History:
+    return History(history.questions, history.values * (torch.arange(history.values.shape[1]) < lengths[:, None]))
+
+
+def examples_for(model: Model, method: Method, pictures: Pictures, most: int = MOST) -> Examples:
+    if not method.answerer.binary:
+        return _plain(model, method, pictures, most)
+    chunks = min(most, PER_PICTURE * len(pictures)) // CHUNK + 1
+    groups = []
+    for _ in range(chunks):
+        drawn = pictures.draw_varied(CHUNK)
+        own = ask(model, method, drawn.reading)
+        groups += [Examples(own, drawn.labels), _borrowed(own, pictures.draw(round(CHUNK * BORROWED_SHARE)))]
+    groups += [_corrected(model, method, pictures.draw_varied(CHUNK)) for _ in range(int(chunks * CORRECTED_SHARE) + 1)]
+    return Examples(History.joined([group.history for group in groups]), torch.cat([group.labels for group in groups]))
+
+
+def _plain(model: Model, method: Method, pictures: Pictures, most: int) -> Examples:
+    """Continuous answers cannot be corrected. Noise on the embedding stands in for more pictures."""
+    space, histories, labels, codes = method.space(model), [], [], []
+    spread = EMBEDDING_NOISE * space.covariance.diagonal().mean().sqrt()
+    for _ in range(min(most, PER_PICTURE * len(pictures)) // CHUNK + 1):
+        drawn = pictures.draw(CHUNK)
+        embeddings = drawn.reading.embeddings + spread * torch.rand(CHUNK, 1) * torch.randn(CHUNK, len(space.mean))
+        reading = replace(drawn.reading, embeddings=embeddings, scores=method.answerer.scores(model, embeddings))
+        histories.append(ask(model, method, reading))
+        labels.append(drawn.labels)
+        if method.answerer is SPARSE_CODE:
+            codes.append(sparse_codes(space.atoms, embeddings, histories[-1].questions))
+    return Examples(History.joined(histories), torch.cat(labels), torch.cat(codes) if codes else None)
+
+
+def _corrected(model: Model, method: Method, drawn: Pictures) -> Examples:
+    """A person who knows the class overrules some answers and skips others. Half the pictures mislead."""
+    plausible = torch.multinomial((drawn.reading.belief / 2).softmax(dim=1), 1)[:, 0]
+    truth = torch.where(torch.rand(len(drawn)) < 0.5, plausible, drawn.labels)
+    odds = method.table(model).yes if method.answerer.supervised else model.written_odds
+    return Examples(ask(model, method, drawn.reading, overrule=partial(_person, odds.T[truth])), truth)
+
+
+def _person(odds: Tensor, step: int, question: Tensor, value: Tensor) -> Tensor:
+    contradicted = (odds.gather(1, question[:, None])[:, 0] - 0.5) * value < 0
+    value = torch.where(contradicted & (torch.rand(len(value)) < NOTICE_RATE), -value, value)
+    return torch.where(torch.rand(len(value)) < SKIP_RATE, SKIPPED, value)
+
+
+def _borrowed(own: History, others: Pictures) -> Examples:
+    """One picture's questions, answered for another. Here only the answers tell the class."""
+    questions = own.questions[: len(others)]
+    return Examples(History(questions, others.reading.answers.gather(1, questions)), others.labels)

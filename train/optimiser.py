@@ -1,0 +1,75 @@
+"""The one gradient-descent loop, resumable where a run is long."""
+
+import io
+import time
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from ipcqa_core.files import write_atomically
+from ipcqa_core.lean_clip import has_bfloat16
+from ipcqa_core.part import Part
+
+CHECKPOINT_SECONDS = 20.0
+
+
+def weights(*shape: int, fan_in: int | None = None) -> Tensor:
+    return (torch.randn(shape) / (3 * (fan_in or shape[-1])) ** 0.5).requires_grad_()
+
+
+def zeros(*shape: int) -> Tensor:
+    return torch.zeros(shape, requires_grad=True)
+
+
+def minimise(
+    title: str,
+    rates: Mapping[Part, float],
+    losses: Callable[[float], Iterator[Tensor]],
+    steps: int,
+    decay: float = 0.01,
+    checkpoint: Path | None = None,
+) -> None:
+    """AdamW on the parts' tensors that require gradients.
+
+    `losses(share of steps done)` draws data, and yields a loss for each update that it makes with them.
+    """
+    trained = [[tensor for tensor in part.tensors().values() if tensor.requires_grad] for part in rates]
+    parameters = [tensor for tensors in trained for tensor in tensors]
+    groups = [{"params": tensors} for tensors in trained]
+    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=decay, fused=True)
+    done = 0
+    if checkpoint is not None and checkpoint.exists():
+        state = torch.load(checkpoint, weights_only=True)
+        for parameter, saved in zip(parameters, state["parameters"], strict=True):
+            parameter.data.copy_(saved)
+        optimiser.load_state_dict(state["optimiser"])
+        torch.set_rng_state(state["random"])
+        done = state["done"]
+    saved_at = time.monotonic()
+    for step in tqdm(range(done, steps), title, total=steps, initial=done, leave=False, disable=None):
+        for group, rate in zip(optimiser.param_groups, rates.values(), strict=True):
+            group["lr"] = rate * min((step + 1) / (0.05 * steps), (steps - step) / (0.95 * steps), 1)
+        batches = losses(step / steps)
+        while (value := _next_loss(batches)) is not None:
+            optimiser.zero_grad()
+            value.backward()
+            optimiser.step()
+        if checkpoint is not None and (step + 1 == steps or time.monotonic() - saved_at > CHECKPOINT_SECONDS):
+            content = io.BytesIO()
+            state = {"parameters": parameters, "optimiser": optimiser.state_dict(), "random": torch.get_rng_state()}
+            torch.save(state | {"done": step + 1}, content)
+            write_atomically(checkpoint, content.getvalue())
+            saved_at = time.monotonic()
+
+
+def _next_loss(batches: Iterator[Tensor]) -> Tensor | None:
+    with torch.autocast("cpu", enabled=has_bfloat16()):
+        return next(batches, None)
+
+
+def scaled_steps(most: int, pictures: int) -> int:
+    """A few hundred pictures are learnt in far fewer steps than thousands."""
+    return round(most * min(max(pictures / 4000, 0.2), 1))
