@@ -92,7 +92,7 @@ class Backbone:
         self.identity = identity
         # Only built-in names: open_clip reads others, such as "hf-hub:…", as places to load a configuration from.
         known = identity.architecture in open_clip.list_models()
-        self._config = open_clip.get_model_config(identity.architecture) if known else None
+        self._config: dict[str, Any] = open_clip.get_model_config(identity.architecture) if known else {}
         preprocessing = open_clip.get_pretrained_cfg(identity.architecture, identity.pretrained)
         if not self._config or not preprocessing:
             raise BackboneError(f"open_clip does not know the backbone {identity}.")

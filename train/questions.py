@@ -54,7 +54,8 @@ def write_questions(source: str, out: Path, about: str, traits_file: Path | None
     warn_of_twins(table)
     print(
         printable(
-            f"Wrote {len(traits)} questions for {len(class_ids)} classes to {out}. They are model-labelled: read them through."
+            f"Wrote {len(traits)} questions for {len(class_ids)} classes to {out}. "
+            "They are model-labelled: read them through."
         )
     )
 
@@ -104,7 +105,8 @@ def _proposal(about: str, label: str, labels: Sequence[str]) -> Query[list[str]]
     task = (
         f"List {PROPOSALS} traits that anyone could see in a typical photo of this class, those that best tell it "
         'from the other classes first. Each is a plain noun phrase of at most six words, like "a red crest" or '
-        '"round wheels". Cover colour, shape, parts, texture and pattern. No class names, sounds, smells, uses or habits.'
+        '"round wheels". Cover colour, shape, parts, texture and pattern. '
+        "No class names, sounds, smells, uses or habits."
     )
     others = [other for other in labels[start : start + NEIGHBOURS] if other != label]
     schema = _object({"traits": {"type": "array", "items": {"type": "string"}, "minItems": 1, "maxItems": PROPOSALS}})

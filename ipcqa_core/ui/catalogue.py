@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 from ipcqa_core.card import DEFAULT_LENGTH
@@ -23,11 +24,12 @@ THUMBNAIL_SIDE = 124
 class Catalogue:
     def __init__(self, own_models: Sequence[str | os.PathLike[str]] = ()) -> None:
         self.explainers: dict[str, Explainer] = {}
+        self.folders: dict[str, Path] = {}
         for folder in dict.fromkeys(map(locate, [*SHIPPED, *own_models])):
             explainer = Explainer.load(folder)
             names = (folder.name if number == 1 else f"{folder.name}-{number}" for number in count(1))
             explainer.model.name = next(name for name in names if name not in self.explainers)
-            self.explainers[explainer.model.name] = explainer
+            self.explainers[explainer.model.name], self.folders[explainer.model.name] = explainer, folder
         self.examples = {example.id: example for example in gallery()}
         self.first_example = next(example for example in self.examples.values() if example.model == SHIPPED[0])
 

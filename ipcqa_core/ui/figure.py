@@ -34,7 +34,7 @@ class _Sheet:
 
     def text(self, x: float, y: float, words: str, size: float = 11, wrap: int = 200, **style: Any) -> None:
         lines = textwrap.fill(printable(words), wrap, max_lines=2, placeholder="…")
-        style = {"color": INK, "va": "center", "parse_math": False} | style  # "$" in a name is a dollar sign
+        style = {"color": INK, "va": "center", "parse_math": False, **style}  # "$" in a name is a dollar sign
         self.figure.text(x / WIDTH, 1 - y / self.height, lines, fontsize=size, **style)
 
     def axes(self, x: float, y: float, width: float, height: float) -> Axes:

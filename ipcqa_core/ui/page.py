@@ -18,15 +18,6 @@ from ipcqa_core.ui.catalogue import Catalogue
 from ipcqa_core.ui.service import Service
 from ipcqa_core.ui.view import APP_SCRIPTS, script, script_literal, stylesheet
 
-GRADIO_FRAME = """
-.gradio-container { background: #f8f8fb !important; }
-.dark .gradio-container { background: #0b0f19 !important; }
-.gradio-container .app { padding: 12px 14px !important; }
-.gradio-container .html-container { padding: 0 !important; }
-.gradio-container footer * { color: #566070 !important; }
-.dark .gradio-container footer * { color: #a3adbd !important; }
-"""
-
 
 def build_page(service: Service) -> gr.Blocks:
     boot = service.catalogue.boot(asyncio.run(service.opening_view()))
@@ -74,8 +65,8 @@ def serve(own_models: Sequence[str | os.PathLike[str]] = (), host: str | None = 
                 server_port=port,
                 max_file_size=MAX_BYTES,
                 theme=gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]),
-                head=f"<style>{stylesheet()}{GRADIO_FRAME}</style>",
-                footer_links=["api"],
+                head=f"<style>{stylesheet()}{stylesheet('gradio')}</style>",
+                footer_links=[],
                 run_history=False,
                 enable_monitoring=False,
                 ssr_mode=False,

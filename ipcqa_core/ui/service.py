@@ -38,7 +38,7 @@ class Request(BaseModel):
     crop: Crop | None = None
     method: Text | None = None
     classifier: Text | None = None
-    corrections: list[tuple[Text, StrictBool | None]] = Field([], max_length=2000)
+    corrections: list[tuple[Text, StrictBool | None]] = Field(default=[], max_length=2000)
     question: Text = ""
     rival: Text = ""
     length: int = 1

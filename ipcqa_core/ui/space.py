@@ -34,7 +34,7 @@ def space_files(own_models: Sequence[Path], static: bool) -> Files:
             "A static Space only shows the gallery, which has no pictures for your model. Leave out --static."
         )
     catalogue = Catalogue(own_models)
-    files = _static_files(catalogue) if static else _gradio_files(catalogue, own_models)
+    files = _static_files(catalogue) if static else _gradio_files(catalogue)
     if large := [name for name, content in files.items() if len(content) > MAX_FILE_BYTES]:
         raise UsageError(f"{large[0]} is over the 10 MB that a Space's file may have. Train with fewer questions.")
     return files | {MANIFEST: json.dumps(sorted(files), indent=0).encode()}
@@ -57,7 +57,7 @@ def export(folder: Path, own_models: Sequence[Path], static: bool, force: bool) 
     return list(files)
 
 
-def _gradio_files(catalogue: Catalogue, own_models: Sequence[Path]) -> Files:
+def _gradio_files(catalogue: Catalogue) -> Files:
     core, assets = (Path(str(package.__file__)).parent for package in (ipcqa_core, ipcqa_assets))
     shipped = [path for name in SHIPPED for path in model_files(locate(name))]
     data = [assets / "__init__.py", *shipped, *assets.glob("examples/*.csv"), *assets.glob("results/*")]
@@ -69,10 +69,9 @@ def _gradio_files(catalogue: Catalogue, own_models: Sequence[Path]) -> Files:
     files |= {
         f"ipcqa_assets/examples/{e.model}/{e.path.name}": _without_metadata(e.path) for e in catalogue.examples.values()
     }
-    # The catalogue lists the shipped models first, and has made the names unique.
-    folders = list(dict.fromkeys(map(locate, [*SHIPPED, *own_models])))
-    for name, folder in list(zip(catalogue.explainers, folders, strict=True))[len(SHIPPED) :]:
-        files |= {f"models/{name}/{path.name}": path.read_bytes() for path in model_files(folder)}
+    for name, folder in catalogue.folders.items():
+        if name not in SHIPPED:
+            files |= {f"models/{name}/{path.name}": path.read_bytes() for path in model_files(folder)}
     backbones = dict.fromkeys(explainer.model.card.backbone for explainer in catalogue.explainers.values())
     settings = {
         "sdk": "gradio",

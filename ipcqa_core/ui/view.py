@@ -18,8 +18,8 @@ def script(names: tuple[str, ...]) -> str:
     return "\n".join((WEB / f"{name}.js").read_text("utf-8") for name in names)
 
 
-def stylesheet() -> str:
-    return (WEB / "style.css").read_text("utf-8")
+def stylesheet(name: str = "style") -> str:
+    return (WEB / f"{name}.css").read_text("utf-8")
 
 
 def script_literal(value: Any) -> str:

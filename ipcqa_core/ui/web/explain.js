@@ -136,8 +136,9 @@ function whyNotBox(app) {
     if (!contrasts) return;
     const { verdict, rival: name, against, separating } = contrasts[shownLength(state.view, state) - 1];
     if (rival.value === state.view.stages[shownLength(state.view, state) - 1].guesses[0].class_id) return fill(reply, h("p", {}, `${name} is the verdict.`));
-    const line = (entry) => h("li", {}, h("span.iq-trait", {}, asQuestion(entry.question)), " ", answerPill(entry.answer), " ",
-      h("span.iq-note", {}, `for ${percent(entry.verdict_share)} of ${verdict} pictures, and ${percent(entry.rival_share)} of ${name} pictures`));
+    // The unasked question gets no pill, which would pass for this picture's answer.
+    const line = (entry) => h("li", {}, h("span.iq-trait", {}, asQuestion(entry.question)), " ", entry !== separating && answerPill(entry.answer),
+      h("div.iq-note", {}, `The answer is ${entry.answer ? "Yes" : "No"} for ${percent(entry.verdict_share)} of ${verdict} pictures, and for ${percent(entry.rival_share)} of ${name} pictures.`));
     fill(reply,
       h("p", {}, against.length ? `These answers speak against ${name}:` : `None of the answers so far speaks clearly against ${name}.`),
       against.length > 0 && h("ul.iq-differences", {}, against.map(line)),

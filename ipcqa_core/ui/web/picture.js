@@ -72,7 +72,7 @@ function picturePanel(app) {
     }
     fill(frame, picture);
     zoom.value = state.crop?.size ?? 1;
-    fill(credit, backend.live ? "The model sees the marked square; drag it to choose another part. " : "The model saw the marked square. ",
+    fill(credit, backend.live ? "You can also drop or paste a picture. The model sees the marked square; drag it to choose another part. " : "The model saw the marked square. ",
       example && ["Picture: ", example.source ? h("a", { href: example.source, target: "_blank", rel: "noreferrer" }, example.credit) : example.credit, "."]);
     const ownFirst = [...boot.examples].sort((a, b) => (b.model === state.model) - (a.model === state.model));
     const shown = ownFirst.filter(({ model }) => model === state.model || !app.model().has_examples);
@@ -83,6 +83,6 @@ function picturePanel(app) {
   }
 
   const upload = backend.live && h("div.iq-upload", {},
-    h("label.iq-button.iq-primary", {}, "Upload a picture", chooser), h("span.iq-note", {}, "or drop or paste"), zoom);
+    h("label.iq-button.iq-primary", {}, "Upload a picture", chooser), zoom);
   return { node: h("div.iq-side", {}, frame, upload, gallery, credit), draw };
 }

@@ -1,0 +1,196 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+import torch
+from PIL import Image
+from samples import DOG, DUCK, PELICAN, TRUCK
+
+from ipcqa_core.errors import UsageError
+from ipcqa_core.examples import gallery
+from ipcqa_core.history import History
+from ipcqa_core.methods import METHODS
+from ipcqa_core.playing import ask
+
+SEQUENTIAL = [name for name, method in METHODS.items() if method.querier]
+YES_NO = [name for name, method in METHODS.items() if method.answerer.binary]
+
+
+def pairs(steps):
+    return [(step.question, step.answer if step.score is None else step.score) for step in steps]
+
+
+def test_the_gallery_is_named_correctly(explainers):
+    results = {entry.id: (explainers[entry.model].explain(entry.path), entry.label) for entry in gallery()}
+    wrong = [name for name, (result, label) in results.items() if not result.familiar or result.label != label]
+    assert wrong == []
+
+
+def test_shipped_models_have_every_method_that_applies(explainers):
+    for name, explainer in explainers.items():
+        assert explainer.methods == [m.name for m in METHODS.values() if name == "cub" or not m.answerer.supervised]
+
+
+def test_paths_and_pil_images_agree_and_names_are_spelt_out(birds):
+    explanation = birds.explain(str(DUCK))
+    assert (explanation.label, explanation.class_id, len(explanation.steps)) == ("Mallard", "087.Mallard", 5)
+    assert birds.explain(Image.open(DUCK)).steps == explanation.steps
+    card = birds.model.card
+    assert card.labels[card.class_ids.index("141.Artic_Tern")] == "Arctic Tern"
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_coefficients_are_the_papers_whatever_the_method(birds, duck, method):
+    for length in (1, 7):
+        steps = birds.explain(duck, length, method).steps
+        atoms = birds.backbone.embed_texts([step.question for step in steps]).double()
+        expected = torch.linalg.lstsq(atoms.T, duck.embedding.T.double()).solution[:, 0]
+        assert [step.coefficient for step in steps] == pytest.approx(expected.tolist(), abs=1e-3)
+
+
+@pytest.mark.parametrize("method", SEQUENTIAL)
+def test_replaying_the_pairs_gives_the_verdict(birds, duck, method):
+    for classifier in METHODS[method].classifiers:
+        explanation = birds.explain(duck, 6, method, classifier)
+        replayed = birds.classify(pairs(explanation.steps), method, classifier)
+        assert replayed.class_id == explanation.class_id == explanation.steps[-1].class_id
+        assert replayed.confidence == pytest.approx(explanation.confidence, abs=1e-4)
+        assert len({step.question for step in explanation.at(20).steps}) == 20
+
+
+@pytest.mark.parametrize("method", YES_NO)
+def test_reversed_answers_overturn_the_verdict(birds, duck, method):
+    explanation = birds.explain(duck, 5, method)
+    assert birds.classify([(q, not a) for q, a in pairs(explanation.steps)], method).class_id != explanation.class_id
+
+
+@pytest.mark.parametrize("method", [name for name in METHODS if name not in YES_NO])
+def test_continuous_answers_are_never_yes_or_no(birds, duck, method):
+    steps = birds.explain(duck, 4, method).to_dict()["steps"]
+    assert all(step["answer"] is None and isinstance(step["score"], float) for step in steps)
+    with pytest.raises(UsageError, match="no Yes or No"):
+        birds.explain(duck, 4, method, answers={steps[0]["question"]: True})
+
+
+@pytest.mark.parametrize("method", ["ip", "vip-conceptqa", "vip-clip", "vip-supervised"])
+def test_blind_queriers_choose_alike_for_pictures_with_the_same_answers(birds, duck, method):
+    row = METHODS[method]
+    first, second = (row.read(birds.model, sight.embedding) for sight in (duck, birds.look(PELICAN)))
+    played = ask(birds.model, row, first)
+    assert not torch.equal(played.questions, ask(birds.model, row, second).questions)
+    for length in range(20):
+        opening = History(played.questions[:, :length], played.values[:, :length])
+        assert ask(birds.model, row, second, opening).questions[0, length] == played.questions[0, length]
+
+
+@pytest.mark.parametrize("method", YES_NO)
+def test_a_correction_keeps_earlier_steps_and_changes_later_ones(birds, duck, method):
+    before = birds.explain(duck, 20, method).steps
+    after = birds.explain(duck, 20, method, answers={before[2].question: not before[2].answer}).steps
+    assert pairs(after[:3]) == [*pairs(before[:2]), (before[2].question, not before[2].answer)]
+    assert [step.corrected for step in after[:4]] == [False, False, True, False]
+    assert [step.question for step in after[3:]] != [step.question for step in before[3:]]
+    assert birds.classify(pairs(after[:5]), method).confidence == pytest.approx(after[4].confidence, abs=1e-4)
+
+
+def test_cant_tell_says_nothing_and_is_not_asked_again(birds, duck):
+    second = birds.explain(duck).steps[1].question
+    steps = birds.explain(duck, 20, answers={second: None}).steps
+    assert (steps[1].answer, steps[1].confidence) == (None, steps[0].confidence)
+    assert [step.question for step in steps].count(second) == 1
+
+
+def test_no_correction_is_lost(birds, duck):
+    steps = birds.explain(duck).steps
+    answers = {steps[4].question: None, steps[1].question: not steps[1].answer, "A RED HEAD?": True}
+    given = {step.question: step.answer for step in birds.explain(duck, answers=answers).steps if step.corrected}
+    assert given == {steps[4].question: None, steps[1].question: not steps[1].answer, "a red head": True}
+
+
+def test_evidence_weights_are_ratios_from_the_table(birds, duck):
+    explanation = birds.explain(duck, 3, "evidence")
+    card, step = birds.model.card, explanation.steps[0]
+    yes = METHODS["evidence"].table(birds.model).yes[card.questions.index(step.question)]
+    likelihood = yes if step.answer else 1 - yes
+    own = likelihood[card.class_ids.index(explanation.class_id)]
+    assert step.weight == pytest.approx(float(own / ((likelihood.sum() - own) / 199)), rel=1e-4)
+
+
+def test_stop_when_sure(birds, duck):
+    steps = birds.explain(duck, method="ip", confidence=0.6).steps
+    assert steps[-1].confidence >= 0.6 > max(step.confidence for step in steps[:-1])
+    assert birds.explain(duck, 2, "ip", confidence=0.6).length == 2
+
+
+def test_ask_agrees_with_the_steps_and_handles_new_wording(birds, duck, explainers):
+    for step in birds.explain(duck, 20, "ip").steps:
+        assert birds.ask(duck, f"Does it have {step.question.upper()}?").answer == step.answer
+    pelican = birds.look(PELICAN)
+    assert birds.ask(pelican, "an enormous beak").answer
+    assert not birds.ask(pelican, "scarlet feathers").answer
+    assert birds.ask(pelican, "no scarlet feathers").answer
+    assert explainers["cifar10"].ask(TRUCK, "bright red paint").probability > 0.5
+
+
+def test_why_not(birds, duck):
+    explanation = birds.explain(duck)
+    contrast = birds.why_not(explanation, "northern cardinal")
+    asked = {step.question for step in explanation.steps}
+    assert contrast.against and {entry.question for entry in contrast.against} <= asked
+    assert contrast.separating.question not in asked
+    assert contrast.separating.verdict_share - contrast.separating.rival_share > 0.5
+
+
+def test_unfamiliar_pictures_keep_their_guess(birds, explainers):
+    for picture in (TRUCK, DOG, Image.new("RGB", (300, 300), "grey")):
+        result = birds.explain(picture).to_dict()
+        assert result["familiar"] is False and len(result["steps"]) == 5
+    assert explainers["cifar10"].explain(TRUCK).familiar
+
+
+@pytest.mark.parametrize("name", ["cub", "cifar10", "cifar100"])
+def test_one_wrong_answer_does_not_lose_the_game(explainers, name):
+    explainer, wins = explainers[name], []
+    card = explainer.model.card
+    for target in range(0, len(card.class_ids), max(len(card.class_ids) // 20, 1)):
+        answers, turn = [], explainer.play()
+        while len(answers) < 40 and not turn.sure:
+            answer = {"y": True, "s": None, "-": False}[card.table[target][card.questions.index(turn.question)]]
+            answers.append((turn.question, not answer if len(answers) == target % 4 else answer))
+            turn = explainer.play(answers)
+        wins.append(turn.candidates[0].class_id == card.class_ids[target])
+    assert sum(wins) >= 0.85 * len(wins)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"length": 0}, "from 1 to 20"),
+        ({"length": 21}, "from 1 to 20"),
+        ({"length": 2.5}, "whole number"),
+        ({"method": "magic"}, "no method magic"),
+        ({"method": "evidence", "classifier": "mlp"}, "no classifier mlp"),
+        ({"confidence": 80}, "at most 1"),
+        ({"answers": {"a read head": True}}, 'closest is "a red head"'),
+        ({"answers": {"a red head": "no"}}, "True, False or None"),
+    ],
+)
+def test_bad_arguments_are_named(birds, duck, arguments, message):
+    with pytest.raises(UsageError, match=message):
+        birds.explain(duck, **arguments)
+
+
+def test_a_sight_from_another_backbone_is_refused(birds, duck):
+    with pytest.raises(UsageError, match="another backbone"):
+        birds.explain(replace(duck, backbone=replace(duck.backbone, pretrained="other")))
+
+
+def test_the_core_loads_without_the_page_or_training_and_weights_load_on_first_use():
+    code = (
+        "import sys, ipcqa_core.cli; assert 'torch' not in sys.modules\n"
+        f"explainer = ipcqa_core.Explainer.load('cub'); explainer.explain({str(DUCK)!r})\n"
+        "assert not {'gradio', 'openai', 'matplotlib', 'ipcqa_train', 'ipcqa_core.ui'} & sys.modules.keys()\n"
+        "assert not any('vip' in part for part in explainer.model.parts)"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
