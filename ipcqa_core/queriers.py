@@ -15,6 +15,7 @@ from ipcqa_core.pursuit import Pursuit
 CORRECTION_WEIGHT = 3.0
 # Where a correction puts the picture's CLIP score for that question, in standard deviations.
 CORRECTED_SCORE = 2.0
+RIVAL_WEIGHT = 0.5
 
 
 def _overruled(reading: Reading, question: Tensor, value: Tensor) -> Tensor:
@@ -72,10 +73,6 @@ class _Believer:
         self.reading, self.table = reading, table
         self.answers, self.logits = reading.answers, reading.belief
 
-    @property
-    def belief(self) -> Tensor:
-        return self.logits.softmax(dim=1)
-
     def revise(self, question: Tensor, value: Tensor) -> bool:
         overruled = _overruled(self.reading, question, value)
         if not overruled.any():
@@ -95,7 +92,12 @@ class GuidedQuerier(_Believer):
         super().__init__(reading, table)
         self.atoms = table.yes - table.yes.mean(dim=1, keepdim=True)  # (Q, C)
         self.worth = guide.trust(reading, space) * torch.where(self.answers > 0, 1, guide.no_weight)
-        self.pursuit = Pursuit(guide.gram, self.belief @ self.atoms.T, length)
+        self.pursuit = Pursuit(guide.gram, self._correlations(), length)
+
+    def _correlations(self) -> Tensor:
+        """The signal is the believed class less its nearest rivals, which are what it must be told from."""
+        rivals = (self.logits / 2).scatter(1, self.logits.argmax(dim=1, keepdim=True), -torch.inf).softmax(dim=1)
+        return ((2 * self.logits).softmax(dim=1) - RIVAL_WEIGHT * rivals) @ self.atoms.T
 
     def merits(self) -> Tensor:
         # An atom helps only if its sign agrees with the answer. If none does, the surest answer is next.
@@ -104,7 +106,7 @@ class GuidedQuerier(_Believer):
     def observe(self, question: Tensor, value: Tensor) -> None:
         self.pursuit.add(question, active=value != 0)
         if self.revise(question, value):
-            self.pursuit.retarget(self.belief @ self.atoms.T)
+            self.pursuit.retarget(self._correlations())
 
 
 class EvidenceQuerier(_Believer):
@@ -117,7 +119,7 @@ class EvidenceQuerier(_Believer):
         self._expect()
 
     def _expect(self) -> None:
-        belief, yes = self.belief, self.table.yes.T
+        belief, yes = self.logits.softmax(dim=1), self.table.yes.T
         self.expected = torch.where(self.answers > 0, belief @ yes.log(), belief @ (1 - yes).log())
 
     def merits(self) -> Tensor:

@@ -58,4 +58,4 @@ class Recogniser(Part):
         signs = self.signs(embeddings)
         typical = signs @ self.sign_weights >= self.least_sign
         named = (signs[:, 2] >= self.least_name_margin) & (self.name_trust > 0)
-        return torch.where(self.distance(embeddings) <= self.far, typical, named)
+        return typical & ((self.distance(embeddings) <= self.far) | named)

@@ -62,7 +62,7 @@ def upload(page, path):
 
 
 def test_opens_explained_and_shows_other_examples(page, birds, explainers):
-    first = birds.explain(PELICAN)
+    first = birds.explain(DUCK)
     expect(verdict(page)).to_have_text(first.label)
     expect(traits(page)).to_have_text(shown(first))
     page.get_by_role("radio", name="CIFAR-100").check()
@@ -75,7 +75,7 @@ def test_opens_explained_and_shows_other_examples(page, birds, explainers):
 
 def test_the_slider_and_play_need_no_request(page, birds):
     page.wait_for_timeout(1000)
-    sent, explanation = [], birds.explain(PELICAN)
+    sent, explanation = [], birds.explain(DUCK)
     page.on("request", lambda request: request.url.startswith("http") and sent.append(request.url))
     slider = page.get_by_role("slider", name="Explanation length")
     box = slider.bounding_box()
@@ -102,9 +102,9 @@ def test_a_bad_file_names_its_cause_and_an_upload_then_works(page, birds, tmp_pa
         upload(page, tmp_path / "bad.png")
         expect(page.locator(".iq-alert")).to_contain_text(cause)
         expect(rows(page)).to_have_count(5)
-    load_picture(DUCK).save(tmp_path / "<b>duck.tiff")
-    upload(page, tmp_path / "<b>duck.tiff")
-    expect(traits(page)).to_have_text(shown(birds.explain(DUCK)))
+    load_picture(PELICAN).save(tmp_path / "<b>bird.tiff")
+    upload(page, tmp_path / "<b>bird.tiff")
+    expect(traits(page)).to_have_text(shown(birds.explain(PELICAN)))
     expect(page.locator(".iq-alert")).to_be_empty()
 
 
@@ -130,18 +130,18 @@ def test_an_unfamiliar_picture_points_to_a_model_that_fits(page):
 
 
 def test_two_visitors_correct_and_undo_apart(page, visit, birds):
-    other, before = visit(), birds.explain(PELICAN)
+    other, before = visit(), birds.explain(DUCK)
     first, second = before.steps[:2]
     rows(page).nth(1).locator("button.iq-pill").press("Enter")
     rows(other).nth(0).get_by_role("button", name="Can't tell").click()
     expect(page.locator("[data-corrected] .iq-trait")).to_have_text([shown(before)[1]])
-    expect(traits(page)).to_have_text(shown(birds.explain(PELICAN, answers={second.question: not second.answer})))
+    expect(traits(page)).to_have_text(shown(birds.explain(DUCK, answers={second.question: not second.answer})))
     expect(rows(page).nth(1).locator("button.iq-pill")).to_be_focused()
     page.get_by_role("button", name="Undo your answer").click()
     expect(page.locator("[data-corrected]")).to_have_count(0)
     expect(traits(page)).to_have_text(shown(before))
     expect(other.locator("[data-corrected] .iq-pill")).to_contain_text("Can't tell")
-    expect(traits(other)).to_have_text(shown(birds.explain(PELICAN, answers={first.question: None})))
+    expect(traits(other)).to_have_text(shown(birds.explain(DUCK, answers={first.question: None})))
 
 
 def test_a_free_question_stays_text_and_why_not_answers(page):

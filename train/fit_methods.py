@@ -16,11 +16,11 @@ from ipcqa_train import fit_vip
 from ipcqa_train.calibration import calibrate
 from ipcqa_train.fit_classifier import MLP_DECAY, fit_logistic, fit_mlp, new_mlp, refine
 from ipcqa_train.fit_supervised import fit_bottleneck
-from ipcqa_train.histories import MOST, examples_for
+from ipcqa_train.histories import MOST, Examples, examples_for
 from ipcqa_train.lesson import Lesson
 from ipcqa_train.optimiser import scaled_steps
 
-SWITCH_POINTS = (1, 2, 3, 5, 7, 10, 15)
+SWITCH_POINTS = (1, 2, 3, 5, 7, 10, 14, 17, 19)
 
 
 def fit_method(model: Model, method: Method, lesson: Lesson, checkpoint: Path) -> None:
@@ -82,14 +82,19 @@ def _fit_hybrid(model: Model, method: Method, lesson: Lesson, checkpoint: Path) 
     querier, steps = fit_vip.new_querier(classifier), scaled_steps(fit_vip.STEPS // 3, len(lesson.fitting))
     fit_vip.fit_vip(querier, classifier, draw, length, steps, checkpoint)
     model.parts[f"{method.name}.querier"], model.parts[f"{method.name}.mlp"] = querier.finished(), classifier.finished()
-    chosen = model.part(f"{method.name}.querier", QuerierNetwork)
+    network, validation = model.part(f"{method.name}.querier", QuerierNetwork), lesson.validation
+
+    def examples(switch: int) -> Examples:
+        network.opening = torch.tensor(float(switch))
+        return examples_for(model, method, lesson.fitting, MOST // len(switch_points))
 
     def accuracy(switch: int) -> float:
-        chosen.opening, reading = torch.tensor(float(switch)), lesson.validation.reading
-        guesses = verdicts(model, method, "mlp", reading, ask_many(model, method, reading)).argmax(dim=2)
-        return float((guesses == lesson.validation.labels[:, None]).float().mean())
+        network.opening = torch.tensor(float(switch))
+        history = ask_many(model, method, validation.reading)
+        guesses = verdicts(model, method, "mlp", validation.reading, history).argmax(dim=2)
+        return float((guesses == validation.labels[:, None]).float().mean())
 
-    chosen.opening = torch.tensor(float(max(switch_points, key=accuracy)))
-    # The joint training never shows the classifier an opening alone, nor a corrected answer.
-    examples = examples_for(model, method, lesson.fitting, MOST // 2)
-    model.parts[f"{method.name}.mlp"] = refine(classifier, examples, 1e-3, MLP_DECAY, steps=1000)
+    # The joint training seldom shows the classifier an opening alone, and never a corrected answer.
+    mixed = Examples.joined([examples(switch) for switch in switch_points])
+    model.parts[f"{method.name}.mlp"] = refine(classifier, mixed, 1e-3, MLP_DECAY, steps=1000)
+    network.opening = torch.tensor(float(max(switch_points, key=accuracy)))

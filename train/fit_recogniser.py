@@ -32,15 +32,16 @@ def fit_recogniser(
     sign_weights = torch.stack([torch.ones(()), torch.ones(()), name_trust]) / signs.std(dim=0).clamp_min(1e-6)
     summed = signs @ sign_weights
     doubt = 3 / len(labels) ** 0.5  # a low quantile of few pictures is too optimistic
+    usual = distance.quantile(0.95)  # the extremes say more about stray pictures than about the classes
     temperature = fit_temperature(logits, labels)
     recogniser = replace(
         _probe(embeddings, labels, names, outsiders),
         name_trust=name_trust,
         temperature=temperature,
-        far=distance.quantile(0.997) + doubt * distance.std(),
+        far=usual + (1 + 2 * doubt) * (usual - distance.median()),
         sign_weights=sign_weights,
         least_sign=summed.quantile(ODD_SHARE) - doubt * summed.std(),
-        least_name_margin=signs[:, 2].quantile(0.02).clamp(-4, -2),
+        least_name_margin=signs[:, 2].quantile(0.02).clamp(-4, -2.5),
     )
     return recogniser.finished(), logits / temperature
 

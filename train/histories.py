@@ -25,6 +25,10 @@ class Examples:
     labels: Tensor
     codes: Tensor | None = None  # (N, T, T): for SparseCode, whose answers change with the length
 
+    @staticmethod
+    def joined(groups: "list[Examples]") -> "Examples":
+        return Examples(History.joined([g.history for g in groups]), torch.cat([g.labels for g in groups]))
+
     def draw(self, count: int) -> tuple[History, Tensor]:
         """Cut to random lengths, short ones more often: they matter most, and are the hardest."""
         rows = torch.randint(len(self.labels), (count,))
@@ -49,7 +53,7 @@ def examples_for(model: Model, method: Method, pictures: Pictures, most: int = M
         own = ask(model, method, drawn.reading)
         groups += [Examples(own, drawn.labels), _borrowed(own, pictures.draw(round(CHUNK * BORROWED_SHARE)))]
     groups += [_corrected(model, method, pictures.draw_varied(CHUNK)) for _ in range(int(chunks * CORRECTED_SHARE) + 1)]
-    return Examples(History.joined([group.history for group in groups]), torch.cat([group.labels for group in groups]))
+    return Examples.joined(groups)
 
 
 def _plain(model: Model, method: Method, pictures: Pictures, most: int) -> Examples:
