@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +62,9 @@ def find_backbone(name: str) -> BackboneId:
         raise BackboneError(
             f'{architecture} has no weights "{tag}" on the Hugging Face Hub. Its tags: {", ".join(tags)}.'
         )
+    text = open_clip.get_model_config(architecture)["text_cfg"]
+    if {"hf_tokenizer_name", "hf_model_name"} & text.keys() and not find_spec("transformers"):
+        raise BackboneError(f"{architecture} needs another package: pip install transformers")
     # open_clip would load these weights with the wrong activation, and only warn.
     if settings.get("quick_gelu") and f"{architecture}-quickgelu" in open_clip.list_models():
         architecture += "-quickgelu"

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs, so the page and training load only when asked for."""
 
+import io
 import json
 import sys
 from pathlib import Path
@@ -187,6 +188,8 @@ def download_examples() -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal has ✓
     try:
         app(arguments, prog_name="ipcqa")
     except (IpcqaError, OSError) as error:

@@ -19,6 +19,7 @@ class Reading:
     scores: Tensor  # (B, Q): the log odds of Yes, or a continuous answer
     binary: bool
     belief: Tensor  # (B, C): class logits, which only a querier may use
+    strangeness: Tensor  # (B,): from 0, like the training pictures, to 1, far from them
 
     def __len__(self) -> int:
         return len(self.embeddings)
@@ -28,7 +29,9 @@ class Reading:
         return yes_or_no(self.scores) if self.binary else self.scores
 
     def rows(self, index: Tensor | slice) -> "Reading":
-        return Reading(self.embeddings[index], self.scores[index], self.binary, self.belief[index])
+        return Reading(
+            self.embeddings[index], self.scores[index], self.binary, self.belief[index], self.strangeness[index]
+        )
 
 
 class Querier(Protocol):

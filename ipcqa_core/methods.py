@@ -75,8 +75,11 @@ class Method:
         return model.part(self.answerer.part_name("table"), BayesTable)
 
     def read(self, model: Model, embeddings: Tensor) -> Reading:
-        belief = model.part("recogniser", Recogniser).belief(embeddings)
-        return Reading(embeddings, self.answerer.scores(model, embeddings), self.answerer.binary, belief)
+        recogniser, scores = model.part("recogniser", Recogniser), self.answerer.scores(model, embeddings)
+        strangeness = recogniser.strangeness(embeddings)
+        return Reading(
+            embeddings, scores, self.answerer.binary, recogniser.belief(embeddings, strangeness), strangeness
+        )
 
     def classifier_name(self, wanted: str | None) -> str:
         if wanted is not None and wanted not in self.classifiers:
@@ -90,8 +93,12 @@ class Method:
         return model.part(f"{self.name}.{name}", CLASSIFIERS[name])
 
 
+def _trust(model: Model, reading: Reading) -> Tensor:
+    return model.part("guide", Guide).trust(reading, _space(model), model.written_odds)
+
+
 def _guided(method: Method, model: Model, reading: Reading) -> Querier:
-    return GuidedQuerier(reading, _space(model), method.table(model), model.part("guide", Guide), MAX_LENGTH)
+    return GuidedQuerier(reading, _trust(model, reading), method.table(model), model.part("guide", Guide), MAX_LENGTH)
 
 
 def _paper(method: Method, model: Model, reading: Reading) -> Querier:
@@ -99,7 +106,7 @@ def _paper(method: Method, model: Model, reading: Reading) -> Querier:
 
 
 def _evidence(method: Method, model: Model, reading: Reading) -> Querier:
-    return EvidenceQuerier(reading, _space(model), method.table(model), model.part("guide", Guide))
+    return EvidenceQuerier(reading, _trust(model, reading), method.table(model))
 
 
 def _information(method: Method, model: Model, reading: Reading) -> Querier:

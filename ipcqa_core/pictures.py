@@ -2,6 +2,7 @@
 
 import io
 import os
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,8 +24,8 @@ PREVIEW_SIDE = 640
 PictureSource = str | os.PathLike[str] | Image.Image
 
 pillow_heif.register_heif_opener()
-if Image.MAX_IMAGE_PIXELS is not None:  # Pillow warns from 89 megapixels, which is within our limit
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+# Pillow warns from 89 megapixels, which is within our own limit.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,8 @@ CORRECTION_WEIGHT = 3.0
 # Where a correction puts the picture's CLIP score for that question, in standard deviations.
 CORRECTED_SCORE = 2.0
 RIVAL_WEIGHT = 0.5
+# The log odds that a trait is really in a sharp photo, fitted to model-labelled ones; and what is enough.
+USUAL_WEIGHT, SALIENT_WEIGHT, SECOND_BIAS, CONFIRMED_FROM = 5.6, 0.92, -4.6, 1.25
 
 
 def _overruled(reading: Reading, question: Tensor, value: Tensor) -> Tensor:
@@ -59,11 +61,18 @@ class Guide(Part):
     sure_from: Tensor  # (): the log odds from which an answer is fit to be shown
     salience_weight: Tensor  # (): how much CLIP's own score counts towards that
 
-    def trust(self, reading: Reading, space: ClipSpace) -> Tensor:
+    def trust(self, reading: Reading, space: ClipSpace, written_odds: Tensor) -> Tensor:
         """From 0 to 1 for each answer, (B, Q): is the answerer sure of it, and does CLIP see it too?"""
-        seen = reading.answers * space.salience(reading.embeddings)
+        salience = space.salience(reading.embeddings)
         sure = torch.sigmoid(2 * (reading.scores.abs() - self.sure_from))
-        return sure * torch.sigmoid(self.salience_weight * seen + 0.5)
+        trust = sure * torch.sigmoid(self.salience_weight * (reading.answers * salience) + 0.5)
+        if not reading.strangeness.any():
+            return trust
+        # On a strange picture the answerer is sure of details that are not there. It needs a second opinion.
+        usual = reading.belief.softmax(dim=1) @ written_odds.T
+        second = USUAL_WEIGHT * usual + SALIENT_WEIGHT * salience + SECOND_BIAS
+        confirmed = torch.sigmoid(3 * (reading.answers * second - CONFIRMED_FROM))
+        return trust * confirmed ** reading.strangeness[:, None]
 
 
 class _Believer:
@@ -88,10 +97,10 @@ class GuidedQuerier(_Believer):
     most about "is it the believed class?" beyond the questions so far.
     """
 
-    def __init__(self, reading: Reading, space: ClipSpace, table: BayesTable, guide: Guide, length: int) -> None:
+    def __init__(self, reading: Reading, trust: Tensor, table: BayesTable, guide: Guide, length: int) -> None:
         super().__init__(reading, table)
         self.atoms = table.yes - table.yes.mean(dim=1, keepdim=True)  # (Q, C)
-        self.worth = guide.trust(reading, space) * torch.where(self.answers > 0, 1, guide.no_weight)
+        self.worth = trust * torch.where(self.answers > 0, 1, guide.no_weight)
         self.pursuit = Pursuit(guide.gram, self._correlations(), length)
 
     def _correlations(self) -> Tensor:
@@ -112,9 +121,9 @@ class GuidedQuerier(_Believer):
 class EvidenceQuerier(_Believer):
     """Picks the answer that moves the table's posterior closest to the belief."""
 
-    def __init__(self, reading: Reading, space: ClipSpace, table: BayesTable, guide: Guide) -> None:
+    def __init__(self, reading: Reading, trust: Tensor, table: BayesTable) -> None:
         super().__init__(reading, table)
-        self.trust = guide.trust(reading, space)
+        self.trust = trust
         self.evidence = torch.zeros_like(self.logits)  # (B, C): log likelihood of the answers so far
         self._expect()
 

@@ -9,6 +9,7 @@ from torch import Tensor
 from ipcqa_core.part import Part
 
 CLIP_SCALE = 100.0  # CLIP's own logit scale
+VERY_FAR, NAME_WEIGHT = 0.15, 0.5
 NAME_PROMPTS = ("a photo of a {}", "a photo of the {}", "a close-up photo of a {}")
 
 
@@ -38,10 +39,14 @@ class Recogniser(Part):
         """Mahalanobis distance to the nearest class."""
         return torch.cdist((embeddings - self.mean) @ self.whitener, self.centres).amin(dim=1)
 
-    def belief(self, embeddings: Tensor) -> Tensor:
-        """Class logits. Far from the training pictures (a sharp photo, for CIFAR) the names count too."""
-        strangeness = (2 * (self.distance(embeddings) / self.far - 1)).clamp(0, 0.6)[:, None]
-        return self.probe(embeddings) / self.temperature + self.name_trust * strangeness * self.zero_shot(embeddings)
+    def strangeness(self, embeddings: Tensor) -> Tensor:
+        """0 among the training pictures, rising to 1 far from them, as a sharp photo is for CIFAR."""
+        return ((self.distance(embeddings) / self.far - 1) / VERY_FAR).clamp(0, 1)
+
+    def belief(self, embeddings: Tensor, strangeness: Tensor) -> Tensor:
+        """Class logits. For a strange picture the class names count too."""
+        named = NAME_WEIGHT * self.name_trust * strangeness[:, None] * self.zero_shot(embeddings)
+        return self.probe(embeddings) / self.temperature + named
 
     def signs(self, embeddings: Tensor) -> Tensor:
         """Three signs of belonging, (B, 3): the top logit, the angle to a class, class names against outsiders."""

@@ -35,8 +35,11 @@ def test_every_format_under_a_wrong_extension(clean, tmp_path, kind, allowed):
 @pytest.mark.parametrize("kind", ["PNG", "TIFF", "JPEG", "WEBP"])
 @pytest.mark.parametrize(
     ("orientation", "stored"),
-    enumerate(
-        ["FLIP_LEFT_RIGHT", "ROTATE_180", "FLIP_TOP_BOTTOM", "TRANSPOSE", "ROTATE_90", "TRANSVERSE", "ROTATE_270"], 2
+    list(
+        enumerate(
+            ["FLIP_LEFT_RIGHT", "ROTATE_180", "FLIP_TOP_BOTTOM", "TRANSPOSE", "ROTATE_90", "TRANSVERSE", "ROTATE_270"],
+            2,
+        )
     ),
 )
 def test_exif_rotation(clean, tmp_path, kind, orientation, stored):
@@ -88,6 +91,7 @@ def giant_png():
     )
 
 
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 def test_bad_files_name_their_cause(clean, tmp_path):
     clean.save(whole := io.BytesIO(), "JPEG")
     cases = {"empty": b"", "not a picture": b"hello", "cut off": whole.getvalue()[:3000], "120 megapixels": giant_png()}

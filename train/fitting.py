@@ -18,9 +18,9 @@ from ipcqa_core.cache import cache_folder
 from ipcqa_core.card import Card, MethodRecord
 from ipcqa_core.errors import DataError
 from ipcqa_core.interview import Reading
-from ipcqa_core.methods import ATTRIBUTES, CONCEPT_QA, PAPER_QA, Method
+from ipcqa_core.methods import ATTRIBUTES, CONCEPT_QA, PAPER_QA, Answerer, Method
 from ipcqa_core.model import Model
-from ipcqa_core.recogniser import NAME_PROMPTS
+from ipcqa_core.recogniser import NAME_PROMPTS, Recogniser
 from ipcqa_core.terminal import say
 from ipcqa_train import fit_answerer
 from ipcqa_train.attributes import Attributes
@@ -44,7 +44,7 @@ class Fitting:
         self.model, self.train, self.outsiders, self.attributes = Model(name, card), train, outsiders, attributes
         self.backbone = shared_backbone(card.backbone)
         self.seconds: dict[str, float] = {}
-        self.scores: dict[object, Tensor] = {}  # answerer -> out-of-fold scores, (N, Q)
+        self.scores: dict[Answerer, Tensor] = {}  # answerer -> out-of-fold scores, (N, Q)
         self.checkpoints: list[Path] = []
         with self._stage("split"):
             self.folds = stratified_folds(train.labels, FOLDS)
@@ -86,7 +86,7 @@ class Fitting:
         embeddings = self.train.embeddings
         return ClipSpace(self.backbone.embed_texts(questions), phrases, embeddings.mean(dim=0), embeddings.T.cov())
 
-    def _fit_shared(self) -> None:
+    def fit_recogniser(self) -> Recogniser:
         model, card, train = self.model, self.model.card, self.train
         with self._stage("recogniser"):
             words = [
@@ -100,6 +100,11 @@ class Fitting:
                 train.embeddings, train.labels, self.folds, names.clone(), others[kept]
             )
             model.parts["recogniser"] = recogniser
+        return recogniser
+
+    def _fit_shared(self) -> None:
+        model, card, train = self.model, self.model.card, self.train
+        recogniser = self.fit_recogniser()
         guessed = (recogniser.zero_shot(train.embeddings).argmax(dim=1) == train.labels).float().mean()
         if card.data_set and len(train) > 500 and guessed < 0.1 + 1.5 / len(card.labels):
             raise DataError(
@@ -111,7 +116,7 @@ class Fitting:
             model.parts["table"] = fit_table(self.scores[CONCEPT_QA], train.labels, model.written_odds)
             model.parts["guide"] = fit_guide(self.scores[CONCEPT_QA])
 
-    def _fit_answerer(self, part: str, answerer: object, recipe: fit_answerer.Recipe) -> None:
+    def _fit_answerer(self, part: str, answerer: Answerer, recipe: fit_answerer.Recipe) -> None:
         self.model.parts[part], self.scores[answerer] = fit_answerer.fit_answerer(
             recipe, self.train.embeddings, self.train.labels, self.folds, self.model.written_odds, self.space
         )
@@ -139,7 +144,8 @@ class Fitting:
             scores = self.scores[ATTRIBUTES].sigmoid()
         else:
             scores = answerer.scores(self.model, self.train.embeddings)
-        pictures = Pictures(Reading(self.train.embeddings, scores, answerer.binary, self.belief), self.train.labels)
+        reading = Reading(self.train.embeddings, scores, answerer.binary, self.belief, torch.zeros(len(scores)))
+        pictures = Pictures(reading, self.train.labels)
         return Lesson(pictures.rows(~self.held_out), pictures.rows(self.held_out))
 
     def _checkpoint(self, method: Method, lesson: Lesson) -> Path:

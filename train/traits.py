@@ -13,15 +13,18 @@ SAME_MEANING = 0.955
 _FILLERS = {"a", "an", "the", "its", "has", "have", "with", "and", "of", "colour", "color", "coloured", "colored"}
 
 
-def _words(text: str) -> tuple[str, ...]:
-    """Singular, roughly: enough to see that "roses" names a rose."""
-    words = (word for word in re.findall(r"\w+", plain(text).replace("gray", "grey")) if word not in _FILLERS)
-    return tuple(re.sub(r"(?<=\w\w)(ies|y|es|e|s)$", "", re.sub(r"(?<=s)es$", "", word)) for word in words)
+def _words(text: str) -> list[str]:
+    return [word for word in re.findall(r"\w+", plain(text).replace("gray", "grey")) if word not in _FILLERS]
 
 
 def names_a_class(trait: str, labels: Sequence[str]) -> bool:
+    """In the singular or the plural."""
     words = f" {' '.join(_words(trait))} "
-    return any(f" {' '.join(name)} " in words for name in map(_words, labels) if name)
+    for name in filter(None, (" ".join(_words(label)) for label in labels)):
+        forms = (name, f"{name}s", f"{name}es", re.sub("y$", "ies", name), name.removesuffix("s"))
+        if any(f" {form} " in words for form in forms):
+            return True
+    return False
 
 
 def select_traits(
@@ -32,7 +35,7 @@ def select_traits(
     for rank in zip_longest(*proposals, fillvalue=""):
         for trait in (" ".join(text.split()).rstrip("?.") for text in rank):
             if _words(trait) and len(trait) <= MAX_QUESTION_LENGTH and not names_a_class(trait, labels):
-                by_words.setdefault(frozenset(_words(trait)), trait)
+                by_words.setdefault(frozenset(word.removesuffix("s") for word in _words(trait)), trait)
     traits = list(by_words.values())
     if not traits:
         return []
