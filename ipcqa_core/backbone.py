@@ -122,6 +122,14 @@ class Backbone:
         return self.embed_pixels(self.pixels(picture, crop)[None])
 
     @torch.no_grad()
+    def embed_patches(self, picture: Image.Image) -> Tensor | None:
+        """A unit vector for each patch, (patches, D). None for an architecture that `lean_clip` lacks."""
+        if not lean_clip.supports(self._config):
+            return None
+        with self._lock:
+            return F.normalize(self._lean_image_tower.patch_embeddings(self.pixels(picture)[None])[0])
+
+    @torch.no_grad()
     def embed_texts(self, texts: Sequence[str]) -> Tensor:
         with self._lock:
             batches = self._tokenizer(list(texts)).to(self.device).split(128)
@@ -133,8 +141,10 @@ class Backbone:
 
     @cached_property
     def _image_tower(self) -> Callable[[Tensor], Tensor]:
-        if not self._lean:
-            return self._stock.encode_image
+        return self._lean_image_tower if self._lean else self._stock.encode_image
+
+    @cached_property
+    def _lean_image_tower(self) -> lean_clip.ImageTower:
         dtype = torch.bfloat16 if lean_clip.has_bfloat16() else torch.float32
         return lean_clip.ImageTower(weights_path(self.identity), self._config, dtype)
 

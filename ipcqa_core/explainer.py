@@ -3,14 +3,12 @@
 import math
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 import torch
 from PIL import Image
-from torch import Tensor
 
-from ipcqa_core.backbone import Backbone, BackboneId, shared_backbone
+from ipcqa_core.backbone import Backbone, shared_backbone
 from ipcqa_core.card import DEFAULT_LENGTH
 from ipcqa_core.contrast import Contrast, contrast
 from ipcqa_core.errors import UsageError
@@ -26,18 +24,9 @@ from ipcqa_core.narration import narrate, top_guesses
 from ipcqa_core.pictures import CENTRE, Crop, PictureSource, Preview, load_picture
 from ipcqa_core.playing import ask_with_corrections
 from ipcqa_core.recogniser import Recogniser
+from ipcqa_core.sight import Sight
 
 Pairs = Iterable[tuple[str, bool | float | None]]
-
-
-@dataclass(frozen=True)
-class Sight:
-    """A picture, embedded once. Any model with the same backbone can explain it."""
-
-    name: str
-    backbone: BackboneId
-    embedding: Tensor  # (1, D)
-    preview: Preview
 
 
 class Explainer:
@@ -67,8 +56,9 @@ class Explainer:
             return image
         picture = load_picture(image)
         name = "" if isinstance(image, Image.Image) else os.fspath(image)
-        embedding = self.backbone.embed_picture(picture, crop)
-        return Sight(name, self.model.card.backbone, embedding, Preview.of(picture, crop))
+        square = crop.cut(picture, self.backbone.resolution)
+        embedding = self.backbone.embed_picture(square)
+        return Sight(name, self.model.card.backbone, square, embedding, Preview.of(picture, crop))
 
     def explain(
         self,
@@ -115,7 +105,7 @@ class Explainer:
     def ask(self, image: PictureSource | Sight, question: str, method: str | None = None) -> Answer:
         """Any trait, in free text. The answer does not enter a verdict."""
         row = find_method(self.model, method)
-        return answer_question(self.model, row, self.backbone, self.look(image).embedding, question)
+        return answer_question(self.model, row, self.backbone, self.look(image), question)
 
     def classify(self, pairs: Pairs, method: str | None = None, classifier: str | None = None) -> Guess:
         """The verdict from (question, answer) pairs alone. A continuous method takes its steps' scores."""

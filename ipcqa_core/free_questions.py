@@ -14,11 +14,13 @@ from ipcqa_core.methods import CONCEPT_QA, Method
 from ipcqa_core.model import Model
 from ipcqa_core.names import plain
 from ipcqa_core.recogniser import CLIP_SCALE, Recogniser
+from ipcqa_core.sight import Sight
 
 MAX_QUESTION_LENGTH = 200
 ANY_SUBJECT = "something"
-# Logistic regression on model-labelled traits (docs/results.md): the weights of the three clues, and the bias.
-STANDS_OUT, NEIGHBOURS, IMPROVES_CAPTION, BIAS = 0.73, 0.40, 0.71, -0.43
+# Logistic regression on model-labelled traits (docs/results.md): each clue's weight, then the bias.
+WITH_PATCHES, WITHOUT_PATCHES = (0.66, 0.51, 0.32, 0.35, 0.47, -0.78), (0.68, 0.45, 0.62, -0.29)
+BEST_PATCHES, FEW_QUESTIONS = 5, 20
 _OPENING = re.compile(r"^(does (it|the \w+|this( \w+)?) (have|show)|has it( got)?|(is|are) there|can you see) ")
 _DENIAL = re.compile(r"^(no|without|not) ")
 
@@ -30,7 +32,7 @@ class Answer:
     probability: float  # of Yes
 
 
-def answer_question(model: Model, method: Method, backbone: Backbone, embedding: Tensor, question: str) -> Answer:
+def answer_question(model: Model, method: Method, backbone: Backbone, sight: Sight, question: str) -> Answer:
     if len(question) > MAX_QUESTION_LENGTH:
         raise UsageError(f"The question is too long: the limit is {MAX_QUESTION_LENGTH} characters.")
     if not plain(question):
@@ -38,11 +40,11 @@ def answer_question(model: Model, method: Method, backbone: Backbone, embedding:
     trait = _OPENING.sub("", plain(question))
     affirmed = _DENIAL.sub("", trait)  # CLIP does not hear "no"
     for wording, sign in ((plain(question), 1), (trait, 1), (affirmed, -1)):
-        if (logit := _from_table(model, method, embedding, wording)) is not None:
+        if (logit := _from_table(model, method, sight.embedding, wording)) is not None:
             logit = sign * logit
             break
     else:
-        logit = (1 if affirmed == trait else -1) * _from_clip(model, backbone, embedding, affirmed)
+        logit = (1 if affirmed == trait else -1) * _from_clip(model, backbone, sight, affirmed)
     return Answer(question.strip(), bool(logit > 0), float(logit.sigmoid()))
 
 
@@ -55,20 +57,31 @@ def _from_table(model: Model, method: Method, embedding: Tensor, trait: str) -> 
     return None
 
 
-def _from_clip(model: Model, backbone: Backbone, embedding: Tensor, trait: str) -> Tensor:
-    space, caption = model.part("space", ClipSpace), f"a photo of {_subject(model, embedding)}"
+def _from_clip(model: Model, backbone: Backbone, sight: Sight, trait: str) -> Tensor:
+    space, embedding = model.part("space", ClipSpace), sight.embedding
+    caption = f"a photo of {_subject(model, embedding)}"
     texts = backbone.embed_texts([trait, caption, f"{caption} with {trait}", *prompts(trait, model.card.subject)])
-    # Does the trait stand out among the table's, for this picture? The priors steady a short table.
+    # The trait, then the table's questions to compare it with.
     directions = F.normalize(torch.cat([texts[:1], space.atoms]) - space.atoms.sum(dim=0) / (len(space.atoms) + 0.5))
-    scores = directions @ (embedding[0] - space.mean) / space.spread(directions)
-    usual = scores[1:].sum() / (len(scores) + 4)
-    stands_out = (scores[0] - usual) / (((scores[1:] - usual).square().sum() + 5) / (len(scores) + 4)).sqrt()
-    # What does the trained answerer say to similar questions?
     phrase = space.centred_phrases(F.normalize(texts[3:].sum(dim=0), dim=0))
     similarity = (10 * space.centred_phrases(space.phrases) @ phrase).softmax(dim=0)
-    neighbours = (similarity @ CONCEPT_QA.scores(model, embedding)[0].sigmoid()).logit(1e-3)
-    improves_caption = CLIP_SCALE * embedding[0] @ (texts[2] - texts[1])
-    return STANDS_OUT * stands_out + NEIGHBOURS * neighbours + IMPROVES_CAPTION * improves_caption + BIAS
+    clues = [
+        CLIP_SCALE * embedding[0] @ (texts[2] - texts[1]),  # does the trait improve a caption?
+        (similarity @ CONCEPT_QA.scores(model, embedding)[0].sigmoid()).logit(1e-3),  # answers to similar questions
+        _stands_out(directions @ (embedding[0] - space.mean) / space.spread(directions)),  # in the whole picture
+    ]
+    if (patches := backbone.embed_patches(sight.square)) is not None:
+        # In its best patches, outright and against the rest of the picture. The whole hides small things.
+        views = (patches, patches - patches.mean(dim=0))
+        clues += [_stands_out((view @ directions.T).topk(BEST_PATCHES, dim=0).values.mean(dim=0)) for view in views]
+    *weights, bias = WITHOUT_PATCHES if patches is None else WITH_PATCHES
+    return torch.stack(clues) @ torch.tensor(weights) + bias
+
+
+def _stands_out(scores: Tensor) -> Tensor:
+    """The first score, in standard deviations of the others. A short table is steadied by the first itself."""
+    others = scores[1:] if len(scores) > FEW_QUESTIONS else scores
+    return (scores[0] - others.mean()) / others.std().clamp_min(1e-6)
 
 
 def _subject(model: Model, embedding: Tensor) -> str:

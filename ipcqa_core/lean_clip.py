@@ -77,9 +77,16 @@ class _Block:
         self.up = _Linear(read("mlp.c_fc.weight", QUICK_GELU), read("mlp.c_fc.bias", QUICK_GELU), silu=True)
         self.down = _Linear(read("mlp.c_proj.weight", 1 / QUICK_GELU), read("mlp.c_proj.bias"))
 
+    def _heads(self, x: Tensor) -> Tensor:
+        """Queries, keys and values, each (B, heads, tokens, 64)."""
+        return self.qkv(_norm(x, self.attention_norm)).unflatten(-1, (3, -1, HEAD_WIDTH)).permute(2, 0, 3, 1, 4)
+
+    def mixed_by_likeness(self, x: Tensor) -> Tensor:
+        query, _, value = self._heads(x)
+        return self.mix(F.scaled_dot_product_attention(query, query, value).transpose(1, 2).flatten(2))
+
     def __call__(self, x: Tensor, causal: bool = False, first_token_only: bool = False) -> Tensor:
-        qkv = self.qkv(_norm(x, self.attention_norm)).unflatten(-1, (3, -1, HEAD_WIDTH))
-        query, key, value = qkv.permute(2, 0, 3, 1, 4)  # each (B, heads, tokens, 64)
+        query, key, value = self._heads(x)
         if first_token_only:
             x, query = x[:, :1], query[:, :, :1]
         attended = F.scaled_dot_product_attention(query, key, value, is_causal=causal)
@@ -98,12 +105,21 @@ class ImageTower:
         self.blocks = [_Block(checkpoint, f"visual.transformer.resblocks.{layer}") for layer in layers]
         self.projection = checkpoint.read("visual.proj").double()
 
-    def __call__(self, pixels: Tensor) -> Tensor:
+    def _all_but_last_block(self, pixels: Tensor) -> Tensor:
         x = F.conv2d(pixels.to(self.patches.dtype), self.patches, stride=self.patches.shape[-1])
         x = torch.cat([self.class_token.expand(len(x), 1, -1), x.flatten(2).transpose(1, 2)], dim=1)
         x = _norm(x + self.positions, self.first_norm)  # (B, tokens, width)
         for block in self.blocks[:-1]:
             x = block(x)
+        return x
+
+    def patch_embeddings(self, pixels: Tensor) -> Tensor:
+        """Shape (B, patches, D). In the last block each patch attends to those like it, and so stays local."""
+        x = self.blocks[-1].mixed_by_likeness(self._all_but_last_block(pixels))
+        return _norm(x[:, 1:], self.last_norm).float() @ self.projection.float()
+
+    def __call__(self, pixels: Tensor) -> Tensor:
+        x = self._all_but_last_block(pixels)
         # One picture at a time: a single row takes another kernel than several, which rounds differently.
         x = torch.cat([self.blocks[-1](tokens, first_token_only=True) for tokens in x.split(1)])
         return (_norm(x[:, 0], self.last_norm).double() @ self.projection).float()

@@ -13,6 +13,8 @@ from ipcqa_core.pursuit import Pursuit
 
 # A person who overrules an answer counts as this many answers from the answerer.
 CORRECTION_WEIGHT = 3.0
+# It also shows that the picture was misread. Without this a firm belief would ask on as if nothing had happened.
+KEPT_BELIEF = 0.6
 # Where a correction puts the picture's CLIP score for that question, in standard deviations.
 CORRECTED_SCORE = 2.0
 RIVAL_WEIGHT = 0.5
@@ -86,7 +88,8 @@ class _Believer:
         overruled = _overruled(self.reading, question, value)
         if not overruled.any():
             return False
-        self.logits = self.logits + CORRECTION_WEIGHT * self.table.likelihoods(question, overruled).log()
+        shaken = self.logits * torch.where(overruled == 0, 1, KEPT_BELIEF)[:, None]
+        self.logits = shaken + CORRECTION_WEIGHT * self.table.likelihoods(question, overruled).log()
         return True
 
 

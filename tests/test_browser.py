@@ -126,7 +126,7 @@ def test_an_unfamiliar_picture_points_to_a_model_that_fits(page):
     page.get_by_role("button", name="Show the closest guess").click()
     expect(rows(page)).to_have_count(5)
     page.get_by_role("button", name="Try the CIFAR-10 model").click()
-    expect(verdict(page)).to_have_text("Truck")
+    expect(verdict(page)).to_have_text(["Truck"])
 
 
 def test_two_visitors_correct_and_undo_apart(page, visit, birds):

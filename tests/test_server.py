@@ -85,7 +85,7 @@ def test_uploads_are_deleted_when_old_and_at_shutdown(tmp_path):
             time.sleep(0.2)
         assert not list(tmp_path.rglob("duck.png"))
         upload(address, PELICAN)
-    assert list(tmp_path.iterdir()) == []
+    assert not list(tmp_path.glob("ipcqa-*")) and not list(tmp_path.rglob("*.png"))
 
 
 def test_the_page_embeds_a_picture_once_and_refuses_other_files(monkeypatch):

@@ -10,9 +10,10 @@ from rich.table import Table
 from rich.text import Text
 
 from ipcqa_core.errors import PictureError, UsageError
-from ipcqa_core.explainer import Explainer, Sight
+from ipcqa_core.explainer import Explainer
 from ipcqa_core.explanation import Explanation, Step
 from ipcqa_core.model_folder import SHIPPED
+from ipcqa_core.sight import Sight
 from ipcqa_core.terminal import printable, say
 from ipcqa_core.ui.exports import format_of
 

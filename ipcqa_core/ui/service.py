@@ -11,10 +11,11 @@ from pydantic import BaseModel, Field, StrictBool, ValidationError
 
 from ipcqa_core.backbone import BackboneId
 from ipcqa_core.errors import IpcqaError, PictureError, UsageError
-from ipcqa_core.explainer import Explainer, Sight
+from ipcqa_core.explainer import Explainer
 from ipcqa_core.explanation import Explanation, checked_length
 from ipcqa_core.methods import find_method
 from ipcqa_core.pictures import CENTRE, Crop
+from ipcqa_core.sight import Sight
 from ipcqa_core.ui.catalogue import Catalogue, credited
 from ipcqa_core.ui.exports import MEDIA_TYPES, render
 from ipcqa_core.ui.lane import Lane
@@ -22,7 +23,7 @@ from ipcqa_core.ui.uploads import uploaded_file
 from ipcqa_core.ui.view import results_view, view_of
 
 QUEUE_LIMIT = 48
-CACHED_SIGHTS = 256  # an embedding and a small JPEG each
+CACHED_SIGHTS = 128  # about 300 kB each
 Text = Annotated[str, Field(max_length=1000)]
 
 

@@ -51,8 +51,6 @@ class _NoFetching:
         except PictureError as error:
             raise gr.Error(str(error), print_exception=False) from None
 
-from gradio.events import Dependency
-
 class PictureInput(_NoFetching, gr.File):
     is_template = True  # drawn by gr.File's own front end
 
@@ -61,7 +59,6 @@ class PictureInput(_NoFetching, gr.File):
         return payload.path if isinstance(payload, FileData) else ""
     from typing import Callable, Literal, Sequence, Any, TYPE_CHECKING
     from gradio.blocks import Block
-
     if TYPE_CHECKING:
         from gradio.components import Timer
         from gradio.components.base import Component
@@ -70,7 +67,6 @@ class TextInput(_NoFetching, gr.Textbox):
     is_template = True
     from typing import Callable, Literal, Sequence, Any, TYPE_CHECKING
     from gradio.blocks import Block
-
     if TYPE_CHECKING:
         from gradio.components import Timer
         from gradio.components.base import Component
@@ -82,7 +78,6 @@ class NumberInput(_NoFetching, gr.Number):
         return payload
     from typing import Callable, Literal, Sequence, Any, TYPE_CHECKING
     from gradio.blocks import Block
-
     if TYPE_CHECKING:
         from gradio.components import Timer
         from gradio.components.base import Component  # checked with the rest of the request
