@@ -48,10 +48,10 @@ class QuerierNetwork(Network):
     def merits(self, summed: Tensor, classifier: Mlp) -> Tensor:
         """Shape (B, Q), from the classifier's first layer."""
         with torch.no_grad():
-            open_classes = (classifier.head(summed).float() / 2).softmax(dim=1)
+            open_classes = (classifier.head(summed) / 2).softmax(dim=1)
             open_classes = F.normalize(open_classes) * open_classes.shape[1] ** 0.5
         hidden = F.linear(open_classes, self.posterior_in, self.bias)
-        return F.linear(hidden.relu(), self.out, self.out_bias).float()
+        return F.linear(hidden.relu(), self.out, self.out_bias)
 
 
 class VariationalQuerier:

@@ -70,7 +70,7 @@ def _fit(pictures: Tensor, targets: Tensor, space: ClipSpace, clip_weight: float
 
     def loss(_: float) -> Iterator[Tensor]:
         noisy, rows = next(batches)
-        yield F.binary_cross_entropy_with_logits(network.trained_logits(noisy, phrases).float(), targets[rows])
+        yield F.binary_cross_entropy_with_logits(network.trained_logits(noisy, phrases), targets[rows])
 
     steps = LARGE_STEPS if len(pictures) > LARGE and len(phrases) > 100 else scaled_steps(STEPS, len(pictures))
     minimise("Answerer", {network: RATE}, loss, steps)

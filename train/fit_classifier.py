@@ -34,7 +34,7 @@ def fit_logistic(encoding: Encoding, questions: int, classes: int, examples: Exa
 def refine(classifier: Logistic, examples: Examples, rate: float, decay: float, steps: int = 0) -> Logistic:
     def loss(_: float) -> Iterator[Tensor]:
         history, labels = examples.draw(BATCH)
-        yield F.cross_entropy(classifier.head(classifier.summed(history)).float(), labels)
+        yield F.cross_entropy(classifier.head(classifier.summed(history)), labels)
 
     minimise("Classifier", {classifier: rate}, loss, scaled_steps(steps or STEPS, len(examples.labels) // 20), decay)
     return classifier.finished()

@@ -30,7 +30,7 @@ def fit_predictor(
 
         def loss(_: float) -> Iterator[Tensor]:
             pictures, drawn = next(batches)
-            yield F.binary_cross_entropy_with_logits(network.logits(pictures).float(), own_targets[drawn])
+            yield F.binary_cross_entropy_with_logits(network.logits(pictures), own_targets[drawn])
 
         minimise("Attributes", {network: RATE}, loss, scaled_steps(STEPS, len(own_targets)))
         return network.finished()
@@ -45,7 +45,7 @@ def fit_bottleneck(lesson: Lesson, classes: int) -> Bottleneck:
 
     def loss(_: float) -> Iterator[Tensor]:
         drawn = lesson.fitting.draw_varied(BATCH)
-        yield F.cross_entropy(linear.logits(drawn.reading.scores).float(), drawn.labels)
+        yield F.cross_entropy(linear.logits(drawn.reading.scores), drawn.labels)
 
     minimise("Bottleneck", {linear: 0.01}, loss, scaled_steps(STEPS, len(concepts)), decay=0.05)
     linear = linear.finished()

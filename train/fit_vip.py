@@ -101,7 +101,7 @@ def _loss(
     merits = querier.merits(summed, classifier).masked_fill(asked, -1e4)
     chosen = best(merits.detach())[:, None]
     summed = summed + encoding.summed(History(chosen, answers.gather(1, chosen)), classifier.inputs)
-    loss = F.cross_entropy(classifier.head(summed).float(), labels)
+    loss = F.cross_entropy(classifier.head(summed), labels)
     # The loss's gradient for each entry of the one-hot choice, written out: autograd would need a dense layer.
     (slope,) = torch.autograd.grad(loss, summed, retain_graph=True)
     with torch.no_grad():

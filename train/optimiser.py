@@ -10,7 +10,6 @@ from torch import Tensor
 from tqdm import tqdm
 
 from ipcqa_core.files import write_atomically
-from ipcqa_core.lean_clip import has_bfloat16
 from ipcqa_core.part import Part
 
 CHECKPOINT_SECONDS = 20.0
@@ -52,8 +51,7 @@ def minimise(
     for step in tqdm(range(done, steps), title, total=steps, initial=done, leave=False, disable=None):
         for group, rate in zip(optimiser.param_groups, rates.values(), strict=True):
             group["lr"] = rate * min((step + 1) / (0.05 * steps), (steps - step) / (0.95 * steps), 1)
-        batches = losses(step / steps)
-        while (value := _next_loss(batches)) is not None:
+        for value in losses(step / steps):
             optimiser.zero_grad()
             value.backward()
             optimiser.step()
@@ -63,11 +61,6 @@ def minimise(
             torch.save(state | {"done": step + 1}, content)
             write_atomically(checkpoint, content.getvalue())
             saved_at = time.monotonic()
-
-
-def _next_loss(batches: Iterator[Tensor]) -> Tensor | None:
-    with torch.autocast("cpu", enabled=has_bfloat16()):
-        return next(batches, None)
 
 
 def scaled_steps(most: int, pictures: int) -> int:

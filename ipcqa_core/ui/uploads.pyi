@@ -57,16 +57,22 @@ class PictureInput(_NoFetching, gr.File):
     def preprocess(self, payload: Any) -> Any:
         """The path alone: Gradio's own copies the file, and gr.Image would decode it before we do."""
         return payload.path if isinstance(payload, FileData) else ""
-    from typing import Callable, Literal, Sequence, Any, TYPE_CHECKING
+    from collections.abc import Callable, Sequence
+    from typing import TYPE_CHECKING, Any, Literal
+
     from gradio.blocks import Block
+
     if TYPE_CHECKING:
         from gradio.components import Timer
         from gradio.components.base import Component
 
 class TextInput(_NoFetching, gr.Textbox):
     is_template = True
-    from typing import Callable, Literal, Sequence, Any, TYPE_CHECKING
+    from collections.abc import Callable, Sequence
+    from typing import TYPE_CHECKING, Any, Literal
+
     from gradio.blocks import Block
+
     if TYPE_CHECKING:
         from gradio.components import Timer
         from gradio.components.base import Component
@@ -76,8 +82,11 @@ class NumberInput(_NoFetching, gr.Number):
 
     def preprocess(self, payload: Any) -> Any:
         return payload
-    from typing import Callable, Literal, Sequence, Any, TYPE_CHECKING
+    from collections.abc import Callable, Sequence
+    from typing import TYPE_CHECKING, Any, Literal
+
     from gradio.blocks import Block
+
     if TYPE_CHECKING:
         from gradio.components import Timer
         from gradio.components.base import Component  # checked with the rest of the request
