@@ -29,7 +29,7 @@ def build_page(service: Service) -> gr.Blocks:
     async def explain(image: str, model: str = SHIPPED[0], length: int = DEFAULT_LENGTH) -> dict[str, Any]:
         """Classify an uploaded picture, and explain the verdict with `length` yes/no questions."""
         try:
-            return await service.explain_upload(image, model, length)
+            return await service.explain_upload(str(image), str(model), length)
         except IpcqaError as error:
             raise gr.Error(str(error), print_exception=False) from None
 
@@ -43,9 +43,9 @@ def build_page(service: Service) -> gr.Blocks:
             padding=False,
         )
         inputs = [
-            uploads.PictureInput(label="image", visible=False),
-            uploads.TextInput(SHIPPED[0], label="model", visible=False),
-            uploads.NumberInput(DEFAULT_LENGTH, label="length", visible=False),
+            uploads.guarded(gr.File(label="image", visible=False)),
+            uploads.guarded(gr.Textbox(SHIPPED[0], label="model", visible=False)),
+            uploads.guarded(gr.Number(DEFAULT_LENGTH, label="length", visible=False)),
         ]
         # No limit here: the service's lanes queue the work, and say "busy" when they are full.
         gr.Button(visible=False).click(

@@ -45,33 +45,22 @@ def uploaded_file(path: str) -> Path:
     raise PictureError(ONLY_UPLOADS)
 
 
-class _NoFetching:
-    """Gradio downloads or copies whatever looks like a file in any input, before the handler runs."""
+def guarded(component: Any) -> Any:
+    """An input that fetches nothing, and hands on its value untouched: for a file, the path.
 
-    async def async_move_resource_to_block_cache(self, url_or_file_path: Any) -> str:
+    Gradio downloads or copies whatever looks like a file in any input, before the handler runs. The methods are
+    replaced on the instance because a subclass would make Gradio write a stub file into this package.
+    """
+
+    async def only_uploads(url_or_path: Any) -> str:
         try:
-            return str(uploaded_file(str(url_or_file_path)))
+            return str(uploaded_file(str(url_or_path)))
         except PictureError as error:
             raise gr.Error(str(error), print_exception=False) from None
 
-
-class PictureInput(_NoFetching, gr.File):
-    is_template = True  # drawn by gr.File's own front end
-
-    def preprocess(self, payload: Any) -> Any:
-        """The path alone: Gradio's own copies the file, and gr.Image would decode it before we do."""
-        return payload.path if isinstance(payload, FileData) else ""
-
-
-class TextInput(_NoFetching, gr.Textbox):
-    is_template = True
-
-
-class NumberInput(_NoFetching, gr.Number):
-    is_template = True
-
-    def preprocess(self, payload: Any) -> Any:
-        return payload  # checked with the rest of the request
+    component.async_move_resource_to_block_cache = only_uploads
+    component.preprocess = lambda payload: payload.path if isinstance(payload, FileData) else payload
+    return component
 
 
 class ClosedRoutes:
