@@ -1,5 +1,6 @@
 """The question-answer histories that a classifier learns from: the querier's own, and those users cause."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -29,6 +30,21 @@ class Examples:
     def joined(groups: "list[Examples]") -> "Examples":
         return Examples(History.joined([g.history for g in groups]), torch.cat([g.labels for g in groups]))
 
+    @staticmethod
+    def collected(groups: "Iterator[Examples]", count: int, length: int, with_codes: bool = False) -> "Examples":
+        """Copied into place one by one. Kept in a list, small groups pin the heap: a gigabyte for 80,000 rows."""
+        history = History(torch.empty(count, length, dtype=torch.long), torch.empty(count, length))
+        labels, codes = torch.empty(count, dtype=torch.long), torch.empty(count, length, length) if with_codes else None
+        rows = slice(0, 0)
+        for group in groups:
+            rows = slice(rows.stop, rows.stop + len(group.labels))
+            history.questions[rows], history.values[rows] = group.history.questions, group.history.values
+            labels[rows] = group.labels
+            if codes is not None and group.codes is not None:
+                codes[rows] = group.codes
+        assert rows.stop == count
+        return Examples(history, labels, codes)
+
     def draw(self, count: int) -> tuple[History, Tensor]:
         """Cut to random lengths, short ones more often: they matter most, and are the hardest."""
         rows = torch.randint(len(self.labels), (count,))
@@ -44,31 +60,35 @@ def cut(history: History, lengths: Tensor) -> History:
 
 
 def examples_for(model: Model, method: Method, pictures: Pictures, most: int = MOST) -> Examples:
+    chunks, length = min(most, PER_PICTURE * len(pictures)) // CHUNK + 1, method.max_length(model)
     if not method.answerer.binary:
-        return _plain(model, method, pictures, most)
-    chunks = min(most, PER_PICTURE * len(pictures)) // CHUNK + 1
-    groups = []
-    for _ in range(chunks):
-        drawn = pictures.draw_varied(CHUNK)
-        own = ask(model, method, drawn.reading)
-        groups += [Examples(own, drawn.labels), _borrowed(own, pictures.draw(round(CHUNK * BORROWED_SHARE)))]
-    groups += [_corrected(model, method, pictures.draw_varied(CHUNK)) for _ in range(int(chunks * CORRECTED_SHARE) + 1)]
-    return Examples.joined(groups)
+        noisy = (_noisy(model, method, pictures.draw(CHUNK)) for _ in range(chunks))
+        return Examples.collected(noisy, chunks * CHUNK, length, with_codes=method.answerer is SPARSE_CODE)
+    borrowed, corrected_chunks = round(CHUNK * BORROWED_SHARE), int(chunks * CORRECTED_SHARE) + 1
+
+    def groups() -> Iterator[Examples]:
+        for _ in range(chunks):
+            drawn = pictures.draw_varied(CHUNK)
+            own = ask(model, method, drawn.reading)
+            yield Examples(own, drawn.labels)
+            yield _borrowed(own, pictures.draw(borrowed))
+        for _ in range(corrected_chunks):
+            yield _corrected(model, method, pictures.draw_varied(CHUNK))
+
+    return Examples.collected(groups(), chunks * (CHUNK + borrowed) + corrected_chunks * CHUNK, length)
 
 
-def _plain(model: Model, method: Method, pictures: Pictures, most: int) -> Examples:
+def _noisy(model: Model, method: Method, drawn: Pictures) -> Examples:
     """Continuous answers cannot be corrected. Noise on the embedding stands in for more pictures."""
-    space, histories, labels, codes = method.space(model), [], [], []
+    space = method.space(model)
     spread = EMBEDDING_NOISE * space.covariance.diagonal().mean().sqrt()
-    for _ in range(min(most, PER_PICTURE * len(pictures)) // CHUNK + 1):
-        drawn = pictures.draw(CHUNK)
-        embeddings = drawn.reading.embeddings + spread * torch.rand(CHUNK, 1) * torch.randn(CHUNK, len(space.mean))
-        reading = replace(drawn.reading, embeddings=embeddings, scores=method.answerer.scores(model, embeddings))
-        histories.append(ask(model, method, reading))
-        labels.append(drawn.labels)
-        if method.answerer is SPARSE_CODE:
-            codes.append(sparse_codes(space.atoms, embeddings, histories[-1].questions))
-    return Examples(History.joined(histories), torch.cat(labels), torch.cat(codes) if codes else None)
+    embeddings = drawn.reading.embeddings + spread * torch.rand(len(drawn), 1) * torch.randn(
+        len(drawn), len(space.mean)
+    )
+    reading = replace(drawn.reading, embeddings=embeddings, scores=method.answerer.scores(model, embeddings))
+    history = ask(model, method, reading)
+    codes = sparse_codes(space.atoms, embeddings, history.questions) if method.answerer is SPARSE_CODE else None
+    return Examples(history, drawn.labels, codes)
 
 
 def _corrected(model: Model, method: Method, drawn: Pictures) -> Examples:
