@@ -140,6 +140,12 @@ class Explainer:
         return list(values.items())
 
 
+def fitting_model(sight: Sight, explainers: Iterable[Explainer]) -> str | None:
+    """The first model to which the picture is familiar, among those that need no new embedding."""
+    same_backbone = (explainer for explainer in explainers if explainer.model.card.backbone == sight.backbone)
+    return next((explainer.model.name for explainer in same_backbone if explainer.is_familiar(sight)), None)
+
+
 def _value(method: Method, question: str, answer: bool | float | None) -> float:
     if method.answerer.binary:
         if answer is None or isinstance(answer, bool | np.bool_):

@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ipcqa_core.errors import PictureError, UsageError
-from ipcqa_core.explainer import Explainer
+from ipcqa_core.explainer import Explainer, fitting_model
 from ipcqa_core.explanation import Explanation, Step
 from ipcqa_core.model_folder import SHIPPED
 from ipcqa_core.sight import Sight
@@ -44,9 +44,10 @@ def explain_files(model: str, images: list[str], options: Options) -> bool:
             sight = explainer.look(image)
         except PictureError as error:
             all_read = False
-            print(json.dumps({"image": image, "error": str(error)}), flush=True) if options.as_json else say(
-                f"{image}: {error}"
-            )
+            if options.as_json:
+                print(json.dumps({"image": image, "error": str(error)}), flush=True)
+            else:
+                say(f"{image}: {error}")
             continue
         explanation = explainer.explain(
             sight, options.length, options.method, options.classifier, answers=answers, confidence=options.confidence
@@ -92,10 +93,7 @@ def _text(words: str, style: str = "") -> Text:
 def _show(console: Console, explanation: Explanation, sight: Sight, guess: bool) -> None:
     console.print(_text(explanation.image, "dim"))
     if not explanation.familiar:
-        others = (Explainer.load(name) for name in SHIPPED)
-        fitting = next(
-            (o.model.name for o in others if o.backbone.identity == sight.backbone and o.is_familiar(sight)), None
-        )
+        fitting = fitting_model(sight, map(Explainer.load, SHIPPED))
         hints = [f"Try --model {fitting}."] * bool(fitting) + ["Pass --guess to see the closest guess."] * (not guess)
         console.print(_text(" ".join(["This doesn't look like anything this model knows.", *hints]), "yellow"))
         if not guess:

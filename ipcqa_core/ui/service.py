@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, StrictBool, ValidationError
 
 from ipcqa_core.backbone import BackboneId
 from ipcqa_core.errors import IpcqaError, PictureError, UsageError
-from ipcqa_core.explainer import Explainer
+from ipcqa_core.explainer import Explainer, fitting_model
 from ipcqa_core.explanation import Explanation, checked_length
 from ipcqa_core.methods import find_method
 from ipcqa_core.pictures import CENTRE, Crop
@@ -114,9 +114,8 @@ class Service:
     def _view(self, explainer: Explainer, sight: Sight, request: Request) -> dict[str, Any]:
         explanation = self._explain(explainer, sight, request)
         others = () if explanation.familiar else self.catalogue.explainers.values()
-        fitting = (o.model.name for o in others if o.model.card.backbone == sight.backbone and o.is_familiar(sight))
         return view_of(explanation) | {
-            "fitting_model": next(fitting, None),
+            "fitting_model": fitting_model(sight, others),
             "model_answers": {q: explainer.ask(sight, q, request.method).answer for q, _ in request.corrections},
         }
 
