@@ -92,8 +92,10 @@ def weights_path(identity: BackboneId) -> Path:
 class Backbone:
     """Loads each tower on first use. Safe to share between threads."""
 
-    def __init__(self, identity: BackboneId) -> None:
+    def __init__(self, identity: BackboneId, precision: torch.dtype | None = None) -> None:
+        """`precision` is that of `lean_clip`'s image tower. The default is the fastest on this processor."""
         self.identity = identity
+        self._precision = precision or (torch.bfloat16 if lean_clip.has_bfloat16() else torch.float32)
         # Only built-in names: open_clip reads others, such as "hf-hub:…", as places to load a configuration from.
         known = identity.architecture in open_clip.list_models()
         self._config: dict[str, Any] = open_clip.get_model_config(identity.architecture) if known else {}
@@ -145,8 +147,7 @@ class Backbone:
 
     @cached_property
     def _lean_image_tower(self) -> lean_clip.ImageTower:
-        dtype = torch.bfloat16 if lean_clip.has_bfloat16() else torch.float32
-        return lean_clip.ImageTower(weights_path(self.identity), self._config, dtype)
+        return lean_clip.ImageTower(weights_path(self.identity), self._config, self._precision)
 
     @cached_property
     def _text_tower(self) -> Callable[[Tensor], Tensor]:

@@ -138,12 +138,13 @@ def report(
 @app.command()
 def benchmark(
     only: Annotated[
-        list[str] | None, Option(help="Comma-separated: speed, start, load, training. Default: speed, start.")
+        list[str] | None,
+        Option(help="Comma-separated: speed, start, load, training, precision. Default: speed, start."),
     ] = None,
     pictures: Annotated[
-        Path | None, Option(help="Class folders, 400 pictures each, for the training benchmark.")
+        Path | None, Option(help="For training: class folders, 400 pictures each. For precision: CUB.")
     ] = None,
-    questions: Annotated[Path | None, Option(help="Their question table.")] = None,
+    questions: Annotated[Path | None, Option(help="For training: their question table.")] = None,
     as_json: Json = False,
 ) -> None:
     """Measure speed and memory, each figure beside its baseline."""

@@ -35,6 +35,11 @@ def has_bfloat16() -> bool:
     return bool(torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported())
 
 
+def runs_bfloat16() -> bool:
+    """At any speed: oneDNN emulates the type on every processor with AVX-512."""
+    return bool(torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported())
+
+
 class _Checkpoint:
     def __init__(self, path: Path, dtype: torch.dtype) -> None:
         self.path, self.dtype = path, dtype

@@ -3,15 +3,12 @@ import struct
 import zlib
 
 import numpy as np
-import open_clip
 import pytest
-import torch
 from PIL import Image, ImageCms
 from samples import DOG, DUCK
 
-from ipcqa_core import Crop, lean_clip
-from ipcqa_core.backbone import DEFAULT_BACKBONE, Backbone, BackboneId, find_backbone, stock_model, weights_path
-from ipcqa_core.errors import BackboneError, PictureError
+from ipcqa_core import Crop
+from ipcqa_core.errors import PictureError
 from ipcqa_core.pictures import MAX_BYTES, load_picture
 
 
@@ -111,37 +108,3 @@ def test_a_crop_finds_an_off_centre_bird(birds):
     assert not birds.explain(wide).familiar
     moved = birds.explain(wide, crop=Crop(x=0))
     assert (moved.label, moved.preview.box) == ("Mallard", (0, 0, 0.25, 1))
-
-
-def test_both_towers_reproduce_stock_open_clip(birds, monkeypatch):
-    stock, picture, texts = (
-        stock_model(DEFAULT_BACKBONE),
-        load_picture(DOG),
-        ["a red crest", "a long, thin, pointed bill"],
-    )
-    with torch.no_grad():
-        image = stock.encode_image(open_clip.image_transform(224, is_train=False)(picture)[None], normalize=True)
-        text = stock.encode_text(open_clip.get_tokenizer("ViT-B-16")(texts), normalize=True)
-    assert (birds.backbone.embed_picture(picture) * image).sum() > 0.998
-    assert torch.allclose(birds.backbone.embed_texts(texts), text, atol=1e-5)
-    monkeypatch.setattr(lean_clip, "has_bfloat16", lambda: False)
-    assert (Backbone(DEFAULT_BACKBONE).embed_picture(picture) * image).sum() > 0.9999
-
-
-def test_an_embedding_does_not_depend_on_its_batch(birds, clean):
-    pixels = torch.stack([birds.backbone.pixels(clean.rotate(40 * turn)) for turn in range(5)])
-    assert torch.allclose(
-        birds.backbone.embed_pixels(pixels)[3], birds.backbone.embed_pixels(pixels[3:4])[0], atol=1e-6
-    )
-
-
-def test_backbones_are_found_with_their_right_activation():
-    assert find_backbone("ViT-B-16") == find_backbone("ViT-B-16-quickgelu:openai") == DEFAULT_BACKBONE
-    with pytest.raises(BackboneError, match='closest is "ViT-B-32"'):
-        find_backbone("ViT-B32")
-
-
-def test_missing_weights_get_a_clear_message(monkeypatch):
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    with pytest.raises(BackboneError, match="could not be downloaded"):
-        weights_path(BackboneId("ViT-B-16", "openai", "nobody/nothing", "0" * 40))

@@ -10,13 +10,14 @@ from ipcqa_train.benchmarks.figures import Figure
 
 
 def run_benchmarks(names: Sequence[str], pictures: Path | None, questions: Path | None, as_json: bool) -> None:
-    from ipcqa_train.benchmarks import scaling, serving, speed
+    from ipcqa_train.benchmarks import precision, scaling, serving, speed
 
     suites: dict[str, Callable[[], Iterator[Figure]]] = {
         "speed": speed.measure,
         "start": serving.measure_start,
         "load": serving.measure_load,
         "training": lambda: scaling.measure(pictures, questions),
+        "precision": lambda: precision.measure(pictures),
     }
     if unknown := [name for name in names if name not in suites]:
         raise UsageError(f"There is no benchmark {unknown[0]}. Choose from: {', '.join(suites)}.")

@@ -1,0 +1,68 @@
+"""What the image encoder's bfloat16 path costs in accuracy, on the same test pictures as float32."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ipcqa_core.backbone import Backbone
+from ipcqa_core.errors import DataError, UsageError
+from ipcqa_core.lean_clip import runs_bfloat16
+from ipcqa_core.methods import find_method
+from ipcqa_core.model import Model
+from ipcqa_core.model_folder import load_model
+from ipcqa_core.playing import ask_many
+from ipcqa_train.benchmarks.figures import Figure
+from ipcqa_train.embedding import embed_items
+from ipcqa_train.evaluation import judge
+from ipcqa_train.folders import Item
+from ipcqa_train.sources import list_pictures
+
+LENGTHS = {"3 questions": [3], "5 questions": [5], "10 questions": [10], "all lengths": list(range(1, 21))}
+
+
+def measure(pictures: Path | None) -> Iterator[Figure]:
+    if pictures is None:
+        raise UsageError("The precision benchmark needs --pictures, a copy of CUB.")
+    model = load_model("cub")
+    listing = list_pictures("cub", pictures)
+    if not set(listing.class_ids) <= set(model.card.class_ids):
+        raise DataError(f"The precision benchmark needs CUB's class folders, and {pictures} holds others.")
+    if not runs_bfloat16():
+        raise UsageError("This processor cannot run the bfloat16 path, even emulated: it needs AVX-512.")
+    items = listing.test or listing.train
+    labels = torch.tensor([model.card.class_ids.index(item.class_id) for item in items])
+    fast, exact = (_embeddings(model, items, precision) for precision in (torch.bfloat16, torch.float32))
+    yield from compare(model, fast, exact, labels)
+
+
+def compare(model: Model, fast: Tensor, exact: Tensor, labels: Tensor) -> Iterator[Figure]:
+    yield Figure(
+        f"Mean cosine to float32, {len(labels):,} pictures", 100 * float((fast * exact).sum(dim=1).mean()), "%"
+    )
+    fast_right, exact_right = _right(model, fast, labels), _right(model, exact, labels)
+    for name, lengths in LENGTHS.items():
+        ours, theirs = (100 * right[:, torch.tensor(lengths) - 1].mean(dim=1) for right in (fast_right, exact_right))
+        lost = theirs - ours  # (N,): paired, so the interval is far narrower than either accuracy's
+        margin = 1.96 * float(lost.std()) / len(lost) ** 0.5
+        yield Figure(f"Accuracy at {name} in float32", float(theirs.mean()), "%")
+        yield Figure(f"Lost at {name} in bfloat16 (95% interval ±{margin:.2f})", float(lost.mean()), "points")
+
+
+def _embeddings(model: Model, items: list[Item], precision: torch.dtype) -> Tensor:
+    with tempfile.TemporaryDirectory() as folder:  # the usual cache does not tell precisions apart
+        outcome = embed_items(items, Backbone(model.card.backbone, precision), Path(folder, "cache.sqlite"))
+    if outcome.unreadable:
+        item, reason = outcome.unreadable[0]
+        raise DataError(f"{item.source}: {reason}")
+    return torch.from_numpy(np.stack([picture.vector for picture in outcome.pictures]))
+
+
+def _right(model: Model, embeddings: Tensor, labels: Tensor) -> Tensor:
+    """The default method's hits, (N, T)."""
+    method = find_method(model, None)
+    reading = method.read(model, embeddings)
+    return judge(model, method, None, reading, ask_many(model, method, reading), labels).right.double()
