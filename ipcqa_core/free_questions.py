@@ -9,6 +9,7 @@ from torch import Tensor
 
 from ipcqa_core.answerers import ClipSpace, prompts
 from ipcqa_core.backbone import Backbone
+from ipcqa_core.common_parts import common_part_logit, is_common_part
 from ipcqa_core.errors import UsageError
 from ipcqa_core.methods import CONCEPT_QA, Method
 from ipcqa_core.model import Model
@@ -59,6 +60,8 @@ def _from_table(model: Model, method: Method, embedding: Tensor, trait: str) -> 
 
 def _from_clip(model: Model, backbone: Backbone, sight: Sight, trait: str) -> Tensor:
     space, embedding = model.part("space", ClipSpace), sight.embedding
+    if is_common_part(model, trait):
+        return common_part_logit(model, embedding)
     caption = f"a photo of {_subject(model, embedding)}"
     texts = backbone.embed_texts([trait, caption, f"{caption} with {trait}", *prompts(trait, model.card.subject)])
     # The trait, then the table's questions to compare it with.
