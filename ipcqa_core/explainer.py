@@ -86,15 +86,18 @@ class Explainer:
         sight = self.look(image, crop)
         reading = row.read(model, sight.embedding)
         history = ask_with_corrections(model, row, reading, corrections, length)
+        familiar = self.is_familiar(sight)
         explanation = Explanation(
             image=sight.name,
             model=model.name,
             method=row.name,
             classifier=classifier,
-            familiar=self.is_familiar(sight),
+            familiar=familiar,
             length=length,
-            stages=narrate(model, row, classifier, reading, history, dict(corrections)),
-            caption=Caption(card.title, card.scope, card.notice, row.title, row.summary, row.answerer.score_name),
+            stages=narrate(model, row, classifier, reading, history, dict(corrections), familiar),
+            caption=Caption(
+                card.title, card.scope, card.notice, row.title, row.summary, row.answerer.score_name, card.test_pictures
+            ),
             preview=sight.preview,
         )
         return explanation if confidence is None else explanation.when_sure(confidence)
@@ -121,9 +124,10 @@ class Explainer:
         """`rival` is a label or a class id."""
         return contrast(self.model, explanation, rival)
 
-    def play(self, pairs: Pairs = ()) -> Turn:
-        """The next question, and the candidates so far, when a person does the answering."""
-        return next_turn(self.model, self._history(find_method(self.model, GAME_METHOD), pairs))
+    def play(self, pairs: Pairs = (), rejected: Iterable[str] = ()) -> Turn:
+        """The next question, and the candidates so far, when a person answers. `rejected` names wrong guesses."""
+        card, history = self.model.card, self._history(find_method(self.model, GAME_METHOD), pairs)
+        return next_turn(self.model, history, {index_of(n, "class", card.class_ids, card.labels) for n in rejected})
 
     def _history(self, method: Method, pairs: Pairs) -> History:
         numbered = self._numbered(method, pairs)

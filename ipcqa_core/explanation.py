@@ -42,7 +42,7 @@ class Stage:
 
     steps: tuple[Step, ...]
     guesses: tuple[Guess, ...]  # the verdict, then the runners-up
-    accuracy: float | None  # of this method at this length, on test pictures
+    accuracy: float | None  # of this method at this length, on test pictures; None after a correction, or if unfamiliar
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,7 @@ class Caption:
     method_title: str
     method_summary: str
     score_name: str  # empty if the answers are Yes or No
+    test_pictures: int
     credit: str = ""  # the picture's
 
 

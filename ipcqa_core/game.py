@@ -1,11 +1,13 @@
 """Twenty Questions without a picture: a person answers, Information Pursuit asks."""
 
+from collections.abc import Set
 from dataclasses import dataclass
 
 import torch
 
 from ipcqa_core.blind_queriers import InformationQuerier
 from ipcqa_core.classifiers import BayesTable
+from ipcqa_core.errors import UsageError
 from ipcqa_core.explanation import Guess
 from ipcqa_core.history import History
 from ipcqa_core.model import Model
@@ -23,12 +25,16 @@ class Turn:
     sure: bool
 
 
-def next_turn(model: Model, history: History) -> Turn:
+def next_turn(model: Model, history: History, rejected: Set[int]) -> Turn:
+    left = len(model.card.class_ids) - len(rejected)
+    if not left:
+        raise UsageError("Every class has been rejected.")
     querier = InformationQuerier(1, model.part("ip.table", BayesTable))
+    querier.evidence[0, sorted(rejected)] = -torch.inf
     for question, value in zip(history.questions.T, history.values.T, strict=True):
         querier.observe(question, value)
     merits = querier.merits().scatter(1, history.questions, -torch.inf)[0]
     # No temperature: that corrects for the answerer's errors, and here a person answers.
-    candidates = top_guesses(model.card, querier.posterior()[0], CANDIDATES)
+    candidates = top_guesses(model.card, querier.posterior()[0], min(CANDIDATES, left))
     question = model.card.questions[int(merits.argmax())] if merits.isfinite().any() else None
     return Turn(question, candidates, candidates[0].confidence >= SURE)

@@ -25,14 +25,20 @@ def top_guesses(card: Card, probabilities: Tensor, count: int = GUESSES) -> tupl
 
 
 def narrate(
-    model: Model, method: Method, classifier: str, reading: Reading, history: History, corrected: Collection[int]
+    model: Model,
+    method: Method,
+    classifier: str,
+    reading: Reading,
+    history: History,
+    corrected: Collection[int],
+    familiar: bool,
 ) -> tuple[Stage, ...]:
     probabilities = verdicts(model, method, classifier, reading, history)[0]  # (T, C)
     guesses = [top_guesses(model.card, row) for row in probabilities]
     codes = sparse_codes(method.space(model).atoms, reading.embeddings, history.questions)[0].tolist()
     weights = _weights(model, method, classifier, reading, history, probabilities.argmax(dim=1))
     texts, questions, values = method.questions(model), history.questions[0].tolist(), history.values[0].tolist()
-    accuracy = model.card.methods[method.name].accuracy.get(classifier)
+    accuracy = model.card.methods[method.name].accuracy.get(classifier) if familiar and not corrected else None
 
     def step(last: int, index: int) -> Step:
         value = codes[last][index] if method.answerer is SPARSE_CODE else values[index]

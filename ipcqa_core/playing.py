@@ -63,7 +63,7 @@ def ask_with_corrections(
     lost. An answer to a question that is not among the first `length` goes first.
     """
     if len(corrections) > length:
-        raise UsageError(f"{len(corrections)} answers were given, but the explanation has only {length} steps.")
+        raise UsageError(f"{len(corrections)} answers were given, which is more than the length, {length}.")
     history = ask(model, method, reading)
     given: set[int] = set()
     for question, value in corrections:

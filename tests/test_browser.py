@@ -57,6 +57,10 @@ def shown(explanation):
     return [f"{step.question[0].upper()}{step.question[1:]}?" for step in explanation.steps]
 
 
+def settle(page):
+    expect(page.locator(".ipcqa [aria-busy]")).to_have_count(0)
+
+
 def upload(page, path):
     page.get_by_label("Upload a picture").set_input_files(path)
 
@@ -169,6 +173,10 @@ def test_a_whole_game_with_an_undo_and_a_wrong_answer(page, birds):
         word = {"y": "Yes", "s": "Don't know", "-": "No"}[marks[asked[:-1].lower()]]
         turn.get_by_role("button", name=("No" if word == "Yes" else "Yes") if count == 1 else word, exact=True).click()
     expect(prompt).to_have_text("Is it: Blue Jay?")
+    page.get_by_role("button", name="No, keep asking").click()
+    expect(page.locator(".iq-candidates")).not_to_contain_text("Blue Jay")
+    page.get_by_role("button", name="Undo", exact=True).click()
+    expect(prompt).to_have_text("Is it: Blue Jay?")
     page.get_by_role("button", name="That's it").click()
     expect(page.get_by_role("button", name="Play again")).to_be_visible()
 
@@ -192,6 +200,48 @@ def test_a_link_restores_the_example_and_a_download_matches_it(visit, server, ex
     with page.expect_download() as download:
         page.get_by_role("button", name="Download JSON").click()
     assert json.loads(download.value.path().read_text()) == expected.to_dict() | {"image": "cow.webp"}
+
+
+def test_a_link_keeps_corrections_the_square_and_the_classifier(page, visit):
+    page.get_by_text("Advanced", exact=True).click()
+    page.get_by_role("combobox", name="Zoom").select_option("0.7")
+    page.get_by_role("combobox", name="Classifier").select_option("logistic")
+    settle(page)
+    rows(page).nth(1).get_by_role("button", name="Can't tell").press("Enter")
+    expect(page.locator("[data-corrected] button.iq-pill")).to_be_focused()
+    page.get_by_role("switch", name="Stop when sure").check()
+    page.get_by_role("combobox", name="Confidence").select_option("0.99")
+    page.get_by_text("Share", exact=True).click()
+    other = visit(page.get_by_role("textbox", name="Link to this example").input_value())
+    expect(rows(other)).to_have_text(rows(page).all_text_contents())
+    expect(other.get_by_role("combobox", name="Confidence")).to_have_value("0.99")
+    page.get_by_role("combobox", name="Method").select_option("evidence")
+    expect(page.locator("[data-corrected] .iq-weight")).to_have_count(1)
+
+
+@pytest.mark.parametrize("impatience", ["model", "correction"])
+def test_a_click_during_an_upload_neither_drops_nor_corrects_it(page, explainers, impatience):
+    held = []
+    page.route(re.compile("/upload($|[?])"), lambda route: held.append(route))
+    with page.expect_request(re.compile("/upload($|[?])")):
+        upload(page, picture := TRUCK if impatience == "model" else PELICAN)
+    if impatience == "model":
+        page.get_by_role("radio", name="CIFAR-10", exact=True).check()
+    else:
+        rows(page).first.locator("button.iq-pill").click()
+    held[0].continue_()
+    expect(traits(page)).to_have_text(shown(explainers["cifar10" if impatience == "model" else "cub"].explain(picture)))
+
+
+def test_quick_arrow_keys_all_move_the_square(page, tmp_path):
+    load_picture(DUCK).resize((1000, 200)).save(tmp_path / "wide.png")
+    upload(page, tmp_path / "wide.png")
+    square = page.locator(".iq-picture .iq-seen")
+    expect(square).to_have_attribute("style", re.compile("left: 40%"))
+    square.focus()
+    for _ in range(3):
+        page.keyboard.press("ArrowLeft")
+    expect(square).to_have_attribute("style", re.compile("left: 10%"))
 
 
 def test_a_users_names_stay_text_on_the_page_and_in_exports(page, visit, own_model, own_pictures, tmp_path):
@@ -232,7 +282,7 @@ def test_every_tab_fits_the_screen_and_has_no_serious_violation(visit, scheme, w
     }.items():
         page.get_by_role("tab", name=tab).press("Enter")
         expect(page.locator(f".ipcqa {ready}:visible").first).to_be_visible()
-        expect(page.locator(".ipcqa [aria-busy]")).to_have_count(0)
+        settle(page)
         assert page.evaluate("document.querySelector('.ipcqa').scrollWidth") <= width
         violations = Axe().run(page).response["violations"]
         assert [(v["id"], v["nodes"][0]["html"]) for v in violations if v["impact"] in ("serious", "critical")] == []

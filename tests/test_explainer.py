@@ -134,6 +134,33 @@ def test_ask_agrees_with_the_steps_and_handles_new_wording(birds, duck, explaine
     assert explainers["cifar10"].ask(TRUCK, "bright red paint").probability > 0.5
 
 
+def test_what_every_bird_has_is_found_on_birds_only(birds, duck):
+    truck = birds.look(TRUCK)
+    for part in ("wings", "Does it have a beak?", "feathers", "Is there a bird?"):
+        assert birds.ask(duck, part).answer and not birds.ask(truck, part).answer
+    assert not birds.ask(duck, "no wings").answer
+
+
+def test_a_rejected_guess_leaves_the_game(explainers):
+    explainer = explainers["cifar10"]
+    answers = [(explainer.play().question, True)]
+    first, second, *_ = explainer.play(answers).candidates
+    after = explainer.play(answers, rejected=[first.label]).candidates
+    assert after[0].class_id == second.class_id and first.class_id not in [guess.class_id for guess in after]
+    assert after[0].confidence == pytest.approx(second.confidence / (1 - first.confidence), abs=1e-4)
+    last, *others = explainer.model.card.class_ids
+    assert [guess.class_id for guess in explainer.play(answers, others).candidates] == [last]
+    with pytest.raises(UsageError, match="Every class"):
+        explainer.play(answers, [last, *others])
+
+
+def test_the_test_accuracy_is_claimed_only_where_it_applies(birds, duck):
+    plain = birds.explain(duck)
+    assert plain.stage.accuracy is not None
+    assert birds.explain(duck, answers={plain.steps[0].question: None}).stage.accuracy is None
+    assert birds.explain(TRUCK).stage.accuracy is None
+
+
 def test_why_not(birds, duck):
     explanation = birds.explain(duck)
     contrast = birds.why_not(explanation, "northern cardinal")

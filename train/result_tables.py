@@ -91,7 +91,8 @@ def honesty_section(result: Result) -> Section:
     ]
     return Section(
         f"{_title(result)}: are the answers the reason?",
-        "Percent, at five questions. Choice alone: a separate classifier that sees only which questions were asked. "
+        "Percent, at five questions. Yes: the share of the answers. "
+        "Choice alone: a separate classifier that sees only which questions were asked. "
         "Hidden, reversed: the method's own classifier with the answers so changed. Reader: naive Bayes on the written "
         "table. Corrections: by an oracle that knows the true class's row.",
         [

@@ -13,7 +13,7 @@ from ipcqa_core.examples import Example, gallery
 from ipcqa_core.explainer import Explainer
 from ipcqa_core.explanation import Explanation
 from ipcqa_core.free_questions import MAX_QUESTION_LENGTH
-from ipcqa_core.methods import CLASSIFIER_TITLES, methods_of
+from ipcqa_core.methods import CLASSIFIER_TITLES, Method, methods_of
 from ipcqa_core.model_folder import SHIPPED, locate
 from ipcqa_core.pictures import CENTRE, MAX_BYTES, load_picture
 from ipcqa_core.ui.view import data_url
@@ -61,16 +61,23 @@ class Catalogue:
             "scope": card.scope,
             "classes": list(zip(card.class_ids, card.labels, strict=True)),
             "has_examples": any(example.model == model.name for example in self.examples.values()),
-            "methods": [
-                {"name": m.name, "title": m.title, "classifiers": [(c, CLASSIFIER_TITLES[c]) for c in m.classifiers]}
-                for m in methods_of(model)
-            ],
+            "methods": [_method_entry(method) for method in methods_of(model)],
         }
 
 
 def credited(explanation: Explanation, example: Example) -> Explanation:
     """A licence that asks for credit asks for it in exports too."""
     return replace(explanation, caption=replace(explanation.caption, credit=example.credit))
+
+
+def _method_entry(method: Method) -> dict[str, Any]:
+    return {
+        "name": method.name,
+        "title": method.title,
+        "classifiers": [(name, CLASSIFIER_TITLES[name]) for name in method.classifiers],
+        # Corrections carry over between methods that answer the same questions with Yes or No.
+        "corrects": method.answerer.part_name("questions") if method.answerer.binary else None,
+    }
 
 
 def _example_entry(example: Example) -> dict[str, Any]:

@@ -55,7 +55,7 @@ def explain_files(model: str, images: list[str], options: Options) -> bool:
         if options.as_json:
             print(json.dumps(explanation.to_dict()), flush=True)
         else:
-            _show(console, explanation, sight, options.guess)
+            _show(console, explanation, sight, options)
         if target:
             explanation.save(target)
             say(f"Saved {target}.")
@@ -90,21 +90,18 @@ def _text(words: str, style: str = "") -> Text:
     return Text(printable(words), style)  # a plain string would be read as markup
 
 
-def _show(console: Console, explanation: Explanation, sight: Sight, guess: bool) -> None:
+def _show(console: Console, explanation: Explanation, sight: Sight, options: Options) -> None:
     console.print(_text(explanation.image, "dim"))
     if not explanation.familiar:
         fitting = fitting_model(sight, map(Explainer.load, SHIPPED))
-        hints = [f"Try --model {fitting}."] * bool(fitting) + ["Pass --guess to see the closest guess."] * (not guess)
+        hints = [f"Try --model {fitting}."] if fitting else []
+        hints += [] if options.guess else ["Pass --guess to see the closest guess."]
         console.print(_text(" ".join(["This doesn't look like anything this model knows.", *hints]), "yellow"))
-        if not guess:
+        if not options.guess:
             console.print()
             return
-    right = (
-        ""
-        if explanation.stage.accuracy is None
-        else f"; right on {explanation.stage.accuracy:.0%} of test pictures at this length"
-    )
-    console.print(_text(explanation.label, "bold") + _text(f"  {_percent(explanation.confidence)} sure{right}"))
+    remark = _remark(explanation, options.confidence)
+    console.print(_text(explanation.label, "bold") + _text(f"  {_percent(explanation.confidence)} sure{remark}"))
     steps, table = explanation.steps, Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for title in ("#", "Question", explanation.caption.score_name or "Answer", "SparseCode", "Best guess so far"):
         table.add_column(title, no_wrap=title in ("#", "Answer", "SparseCode"), overflow="fold")
@@ -114,6 +111,14 @@ def _show(console: Console, explanation: Explanation, sight: Sight, guess: bool)
         question, guessed = f"{step.question.removesuffix('?')}?{notes}", f"{step.label} {_percent(step.confidence)}"
         table.add_row(str(number), _text(question), _answer(step), _bar(step.coefficient, limit), _text(guessed))
     console.print(table)
+
+
+def _remark(explanation: Explanation, wanted: float | None) -> str:
+    if wanted is not None:  # the accuracy at a fixed length says little about a game that chose to stop there
+        return f"; it never got {wanted:.0%} sure" if explanation.confidence < wanted else ""
+    if (accuracy := explanation.stage.accuracy) is None:
+        return ""
+    return f"; right on {accuracy:.0%} of {explanation.caption.test_pictures:,} test pictures at this length"
 
 
 def _percent(share: float) -> str:

@@ -77,7 +77,8 @@ def _heading(sheet: _Sheet, explanation: Explanation) -> None:
             f"Closest guess: {explanation.label}, {sure}.",
         )
     if (accuracy := explanation.stage.accuracy) is not None:
-        detail += f" At this length the model is right on {accuracy:.0%} of test pictures."
+        tested = explanation.caption.test_pictures
+        detail += f" At this length the model is right on {accuracy:.0%} of {tested:,} test pictures."
     sheet.text(0.3, 0.42, textwrap.shorten(title, 70, placeholder="…"), 21, weight="bold")
     sheet.text(0.3, 0.85, detail, color=SOFT)
 

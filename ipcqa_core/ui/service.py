@@ -40,6 +40,7 @@ class Request(BaseModel):
     method: Text | None = None
     classifier: Text | None = None
     corrections: list[tuple[Text, StrictBool | None]] = Field(default=[], max_length=2000)
+    rejected: list[Text] = Field(default=[], max_length=1000)
     question: Text = ""
     rival: Text = ""
     length: int = 1
@@ -79,7 +80,7 @@ class Service:
             return results_view()
         explainer = self._explainer(request.model)
         if request.action == "game":
-            return asdict(await self._quick.run(lambda: explainer.play(request.corrections)))
+            return asdict(await self._quick.run(lambda: explainer.play(request.corrections, request.rejected)))
         sight = await self._sight(explainer, request.picture, request.crop or CENTRE)
         if request.action == "ask":
             return asdict(await self._slow.run(lambda: explainer.ask(sight, request.question, request.method)))

@@ -11,7 +11,7 @@ from ipcqa_core.methods import METHODS
 
 WEB = Path(__file__).parent / "web"
 VIEW_SCRIPTS = ("dom", "view")
-APP_SCRIPTS = (*VIEW_SCRIPTS, "picture", "explain", "compare", "game", "results", "app")
+APP_SCRIPTS = (*VIEW_SCRIPTS, "picture", "explain", "compare", "game", "results", "link", "app")
 
 
 def script(names: tuple[str, ...]) -> str:

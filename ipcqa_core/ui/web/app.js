@@ -1,11 +1,11 @@
 // The page. All of a visitor's state lives here, in their browser; `backend` is the server or a folder of files.
 function mountApp(root, boot, backend) {
-  const query = new URLSearchParams(location.search);
-  const state = { ...boot.opening, crop: null, corrections: [], classifier: null, confidence: null, guessAnyway: false, tab: "explain" };
+  const linked = readLink(boot, backend.live);
+  const state = { ...boot.opening, ...linked.display, crop: null, corrections: [], classifier: null, guessAnyway: false, tab: "explain" };
   const newest = newestOnly();
   const modelOf = (id) => boot.models.find((model) => model.id === id);
   const app = {
-    state, boot, backend, change, redraw, complain, link, scopeButton,
+    state, boot, backend, change, amend, redraw, complain, scopeButton,
     model: () => modelOf(state.model),
     request: (from = state) => Object.fromEntries(["picture", "crop", "model", "method", "classifier", "corrections"].map((key) => [key, from[key]])),
   };
@@ -21,14 +21,18 @@ function mountApp(root, boot, backend) {
   const body = h("div.iq-body", { role: "tabpanel" }, panels.map(([, , { node }]) => node));
   const classList = h("dialog.iq-dialog", { "aria-label": "What this model can name", onclick: (event) => event.target === classList && classList.close() });
   let pending = Promise.resolve({}); // changes that were asked for, and are not explained yet
+  let asking = Promise.resolve(); // one request at a time: a held arrow key must not fill the server's queue
 
   // The state changes only when the new explanation has arrived, so a bad file loses nothing.
+  // `changes` is an object, a promise of one, or a function of the state with the pending changes made.
   async function change(changes) {
-    const wanted = (pending = Promise.all([pending.catch(() => ({})), changes]).then(([earlier, later]) => ({ ...earlier, ...later })));
+    const wanted = (pending = Promise.all([pending.catch(() => ({})), changes]).then(([earlier, later]) =>
+      ({ ...earlier, ...(typeof later === "function" ? later({ ...state, ...earlier }) : later) })));
+    const inTurn = (all) => (asking = asking.catch(() => null).then(() => pending === wanted && explained(all)));
     complain("");
     body.setAttribute("aria-busy", "true");
     try {
-      const next = await newest(wanted.then(explained));
+      const next = await newest(wanted.then(inTurn));
       const samePicture = next.model === state.model && JSON.stringify(next.picture) === JSON.stringify(state.picture);
       Object.assign(state, next, { guessAnyway: state.guessAnyway && samePicture });
     } catch (error) {
@@ -37,6 +41,13 @@ function mountApp(root, boot, backend) {
     pending = Promise.resolve({});
     body.removeAttribute("aria-busy");
     drawAll();
+  }
+
+  // For a click on what is shown. It lapses if any of the state's `keys` is about to be replaced.
+  function amend(keys, changes) {
+    const summary = (from) => JSON.stringify(keys.map((key) => from[key]));
+    const shown = summary(state);
+    change((next) => (summary(next) === shown ? changes(next) : {}));
   }
 
   async function explained(changes) {
@@ -49,20 +60,12 @@ function mountApp(root, boot, backend) {
   // An example belongs to its model, so it gives way to one of the new model's. An upload stays.
   function chooseModel(model) {
     const example = boot.examples.find((entry) => entry.model === model);
-    const swap = state.picture.example && example;
-    change({ model, corrections: [], ...(swap ? { picture: { example: example.id }, crop: null } : {}) });
+    change(({ picture }) => ({ model, corrections: [], ...(picture.example && example && { picture: { example: example.id }, crop: null }) }));
   }
 
   function complain(message) {
     fill(alert, message && [h("span", {}, message), button("Dismiss", () => complain(""), {}, "link")]);
     if (message) alert.scrollIntoView({ block: "nearest" });
-  }
-
-  function link() {
-    const url = new URL(location.href);
-    const shared = { example: state.picture.example, model: state.model, method: state.method, length: shownLength(state.view, state) };
-    for (const [key, value] of Object.entries(shared)) state.picture.example ? url.searchParams.set(key, value) : url.searchParams.delete(key);
-    return url.href;
   }
 
   function scopeButton() {
@@ -92,11 +95,12 @@ function mountApp(root, boot, backend) {
     }
     // Delayed, because browsers limit how often the address may change.
     clearTimeout(addressTimer);
-    addressTimer = setTimeout(() => history.replaceState(history.state, "", link()), 250);
+    addressTimer = setTimeout(() => history.replaceState(history.state, "", linkTo(state)), 250);
   }
 
   function openTab(name) {
     state.tab = name;
+    complain("");
     drawAll();
   }
 
@@ -120,13 +124,8 @@ function mountApp(root, boot, backend) {
 
   fill(root, h("div.iq-top", {}, h("div", {}, h("h1", {}, "ipcqa"), h("p.iq-tagline", {}, "An image classifier that explains itself by playing Twenty Questions")), tabs),
     models, alert, body, classList);
-  state.length = Math.min(Math.max(Math.round(Number(query.get("length"))) || state.length, 1), 20);
-  const linked = boot.examples.find(({ id }) => id === query.get("example"));
   drawAll();
-  if (linked) {
-    const model = backend.live && modelOf(query.get("model")) ? query.get("model") : linked.model;
-    change({ picture: { example: linked.id }, model, method: query.get("method") });
-  }
+  if (linked.request) change(linked.request);
 }
 
 function serverBackend(server, upload) {

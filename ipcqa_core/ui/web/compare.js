@@ -3,6 +3,7 @@ function comparePanel(app) {
   const { state } = app;
   const [choices, picture, columns] = [h("fieldset.iq-choices"), h("div.iq-small-picture"), h("div.iq-columns")];
   const [control, newest] = [lengthControl(state, app.redraw), newestOnly()];
+  const uncorrected = h("p.iq-note", {}, "Each method gives its own answers here, without your corrections.");
   let wanted = null;
   let loadedFor = null;
   let views = [];
@@ -35,11 +36,11 @@ function comparePanel(app) {
 
   function column(view) {
     const length = shownLength(view, state);
-    const { guesses: [verdict], accuracy } = view.stages[length - 1];
+    const [[verdict], record] = [view.stages[length - 1].guesses, testRecord(view, length, state)];
     return h("section.iq-column", { "aria-label": view.caption.method_title },
       h("h2", {}, view.caption.method_title), h("p.iq-note", {}, view.caption.method_summary),
       h("p.iq-column-verdict", {}, h("b", {}, verdict.label), ` ${percent(verdict.confidence)} sure`, view.sequential && ` after ${counted(length, "question")}`),
-      accuracy != null && h("p.iq-note", {}, `Right on ${percent(accuracy)} of test pictures at this length.`),
+      record && h("p.iq-note", {}, "Right on ", record, " at this length."),
       h("div.iq-table", {}, stepTable(view, length)));
   }
 
@@ -49,10 +50,11 @@ function comparePanel(app) {
     const guessing = state.view.familiar || state.guessAnyway;
     const longest = Math.max(state.view.stages.length, ...views.map((view) => view.stages.length));
     control.show(views.length ? Math.max(...views.map((view) => shownLength(view, state))) : state.length, longest);
+    uncorrected.hidden = !state.corrections.length;
     fill(picture, pictureFrame(state.view.picture));
     fill(choices, h("legend", {}, "Methods"), app.model().methods.map(({ name, title }) => h("label.iq-choice", {},
       h("input", { type: "checkbox", checked: chosen().includes(name), "data-key": name, onchange: (event) => toggle(name, event.target.checked) }), title)));
     fill(columns, guessing ? views.map(column) : unfamiliarCard(button("Show the closest guess", () => ((state.guessAnyway = true), draw()))));
   }
-  return { node: h("div.iq-main", {}, h("div.iq-compare-top", {}, picture, choices), control.node, columns), draw };
+  return { node: h("div.iq-main", {}, h("div.iq-compare-top", {}, picture, choices), control.node, uncorrected, columns), draw };
 }

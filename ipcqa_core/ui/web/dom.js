@@ -18,10 +18,14 @@ function present(children) {
 }
 
 // Replaces a node's children, and gives the keyboard focus back to the control with the same data-key.
+// If that is gone, the focus goes to the one that its data-heir names, or else to the first.
 function fill(node, ...children) {
-  const key = node.contains(document.activeElement) && document.activeElement.dataset.key;
+  const { key, heir } = node.contains(document.activeElement) ? document.activeElement.dataset : {};
   node.replaceChildren(...present(children));
-  if (key) [...node.querySelectorAll("[data-key]")].find((next) => next.dataset.key === key)?.focus();
+  if (!key) return;
+  const controls = [...node.querySelectorAll("[data-key]:not(:disabled)")];
+  const named = (name) => controls.find((control) => control.dataset.key === name);
+  (named(key) ?? named(heir) ?? controls[0])?.focus();
 }
 
 function percent(share) {

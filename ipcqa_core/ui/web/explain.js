@@ -4,15 +4,18 @@ function explainPanel(app) {
   const [verdict, steps, guide, settings] = [h("div", { "aria-live": "polite" }), h("div.iq-table"), h("div"), h("div.iq-fields")];
   const control = lengthControl(state, app.redraw);
   const [ownQuestion, whyNot] = [askBox(app), whyNotBox(app)];
-  const without = (question) => state.corrections.filter(([other]) => other !== question);
-  const correcting = {
-    onCorrect(question, answer) {
-      // Flipping one's own answer back to the model's is an undo.
-      const own = state.view.model_answers[question] === answer && without(question).length < state.corrections.length;
-      app.change({ corrections: own ? without(question) : [...without(question), [question, answer]] });
-    },
-    onUndo: (question) => app.change({ corrections: without(question) }),
-  };
+  function correct(question, answer) {
+    // Flipping one's own answer back to the model's is an undo.
+    const undo = answer === undefined || state.view.model_answers[question] === answer;
+    app.amend(["picture", "crop", "model", "method"], ({ corrections }) =>
+      ({ corrections: [...corrections.filter(([other]) => other !== question), ...(undo ? [] : [[question, answer]])] }));
+  }
+  const correcting = { onCorrect: correct, onUndo: (question) => correct(question) };
+
+  function chooseMethod(method) {
+    const corrects = (wanted) => app.model().methods.find(({ name }) => name === wanted)?.corrects;
+    app.change((next) => ({ method, classifier: null, corrections: corrects(method) === corrects(next.method) ? next.corrections : [] }));
+  }
 
   async function download(format) {
     try {
@@ -40,7 +43,8 @@ function explainPanel(app) {
 
   function unfamiliar(view) {
     const fitting = app.boot.models.find(({ id }) => id === view.fitting_model);
-    return unfamiliarCard(h("p.iq-note", {}, "It can name ", app.scopeButton(), "."), h("div.iq-fields", {},
+    return unfamiliarCard(h("p.iq-note", {}, "It can name ", app.scopeButton(), ".",
+      state.picture.example && !app.model().has_examples && " This example belongs to another model: upload a picture of your own."), h("div.iq-fields", {},
       fitting && button(`Try the ${fitting.title} model`, () => app.change({ model: fitting.id, corrections: [] }), {}, "primary"),
       !state.guessAnyway && button("Show the closest guess", () => ((state.guessAnyway = true), app.redraw()))));
   }
@@ -51,7 +55,7 @@ function explainPanel(app) {
     const select = (title, entries, chosen, onchange) => h("label.iq-field", {}, title,
       h("select", { "data-key": title, disabled: entries.length < 2, onchange: (event) => onchange(event.target.value) }, options(entries, chosen)));
     fill(settings,
-      select("Method", methods.map(({ name, title }) => [name, title]), view.method, (method) => app.change({ method, classifier: null, corrections: [] })),
+      select("Method", methods.map(({ name, title }) => [name, title]), view.method, chooseMethod),
       backend.live && select("Classifier", classifiers, view.classifier, (classifier) => app.change({ classifier })));
   }
 
@@ -63,19 +67,19 @@ function explainPanel(app) {
     const guessing = view.familiar || state.guessAnyway;
     const correctable = backend.live && !view.caption.score_name;
     control.show(length, view.stages.length, view.sequential);
-    fill(verdict, !view.familiar && unfamiliar(view), guessing && verdictCard(view, length, app.scopeButton()));
+    fill(verdict, !view.familiar && unfamiliar(view), guessing && verdictCard(view, length, state, app.scopeButton()));
     explained.hidden = !guessing;
     fill(steps, guessing && stepTable(view, length, correctable ? correcting : {}),
       correctable && h("p.iq-note", {}, "Is an answer wrong? Click it to flip it, or “?” if you can't tell. ",
-        state.corrections.length > 0 && button("Undo all corrections", () => app.change({ corrections: [] }), {}, "link")));
-    link.value = app.link();
+        state.corrections.length > 0 && button("Undo all corrections", () => app.change({ corrections: [] }), { "data-key": "undo all" }, "link")));
+    link.value = linkTo(state);
     linkRow.hidden = !state.picture.example;
     downloads.hidden = !guessing;
     whyNotFold.hidden = !correctable || !guessing;
     if (view !== drawn) {
       fill(guide, readingGuide(view));
       drawSettings(view);
-      ownQuestion.reset();
+      ownQuestion.refresh();
       whyNot.refresh(whyNotFold.open && correctable);
       drawn = view;
     }
@@ -86,7 +90,8 @@ function explainPanel(app) {
 
 function askBox(app) {
   const [answer, newest] = [h("div.iq-reply", { "aria-live": "polite" }), newestOnly()];
-  const text = h("input", { type: "text", maxlength: app.boot.max_question, placeholder: "a long neck", required: true });
+  const text = h("input", { type: "text", maxlength: app.boot.max_question, placeholder: "for example: a long neck", required: true });
+  let askedOf = null;
   async function submit(event) {
     event.preventDefault();
     fill(answer, "Looking…");
@@ -101,7 +106,13 @@ function askBox(app) {
   return {
     node: h("div", {}, h("form.iq-fields", { onsubmit: submit }, h("label.iq-field", {}, "Does the picture show…", text), h("button.iq-button", {}, "Ask")),
       answer, h("p.iq-note", {}, "Name something to look for. This answer does not enter the verdict.")),
-    reset: () => (newest(Promise.resolve()), fill(answer)),
+    refresh() {
+      const subject = JSON.stringify({ ...app.request(), corrections: null, classifier: null });
+      if (subject === askedOf) return;
+      askedOf = subject;
+      newest(Promise.resolve());
+      fill(answer);
+    },
   };
 }
 
@@ -123,8 +134,8 @@ function whyNotBox(app) {
   }
 
   function refresh(open) {
-    const kept = chosenFor === JSON.stringify([state.model, state.picture]) && rival.value;
-    const runnerUp = state.view.stages[shownLength(state.view, state) - 1].guesses[1].class_id;
+    const [verdict, runnerUp] = state.view.stages[shownLength(state.view, state) - 1].guesses.map((guess) => guess.class_id);
+    const kept = chosenFor === JSON.stringify([state.model, state.picture]) && rival.value !== verdict && rival.value;
     contrasts = null;
     newest(Promise.resolve());
     fill(reply);

@@ -1,16 +1,17 @@
-// "You answer": the visitor thinks of a class. The whole game is the list of answers, kept in the browser.
+// "You answer": the visitor thinks of a class. The whole game is the answers and the rejected guesses, kept in the browser.
 function gamePanel(app) {
   const [node, newest] = [h("div.iq-game"), newestOnly()];
-  let game = { model: null, answers: [], turn: null, doubtedAt: -Infinity, won: false };
+  const start = { answers: [], rejected: [], doubtedAt: -Infinity, won: false, before: null };
+  let game = { ...start, model: null, turn: null };
   let waiting = false;
 
-  async function advance(answers, changes = {}) {
-    const { model } = app.state;
+  async function advance(changes) {
+    const next = { ...game, before: game, ...changes, model: app.state.model };
     waiting = true;
     node.setAttribute("aria-busy", "true");
     try {
-      const turn = await newest(app.backend.call("game", { model, corrections: answers }));
-      game = { ...game, won: false, ...changes, model, answers, turn };
+      const turn = await newest(app.backend.call("game", { model: next.model, corrections: next.answers, rejected: next.rejected }));
+      game = { ...next, turn };
     } catch (error) {
       app.complain(error.message);
     }
@@ -19,20 +20,28 @@ function gamePanel(app) {
     show();
   }
 
-  const restart = () => advance([], { doubtedAt: -Infinity });
+  const restart = () => advance(start);
 
-  function prompt({ answers, turn, doubtedAt, won }) {
+  function goTo(other) {
+    if (waiting) return;
+    game = other;
+    show();
+  }
+
+  function prompt({ answers, rejected, turn, doubtedAt, won }) {
     const best = turn.candidates[0].label;
     const key = (name) => ({ "data-key": name });
     if (won) return [h("h2.iq-prompt", {}, `${best}, in ${counted(answers.length, "question")}!`), button("Play again", restart, key("first"), "primary")];
     // After a wrong guess, a few more answers can outweigh the one that misled.
     const due = (turn.sure || (answers.length >= 20 && answers.length % 5 === 0)) && answers.length >= doubtedAt + 3;
-    if (due || !turn.question) {
+    const others = turn.candidates.length > 1;
+    if (due || !turn.question || !others) {
+      const reject = () => waiting || advance({ rejected: [...rejected, turn.candidates[0].class_id], doubtedAt: answers.length });
       return [h("h2.iq-prompt", {}, `Is it: ${best}?`), h("div.iq-fields", {},
-        button("That's it", () => ((game.won = true), show()), key("first"), "primary"),
-        turn.question && button("No, keep asking", () => ((game.doubtedAt = answers.length), show()), key("second")))];
+        button("That's it", () => goTo({ ...game, won: true, before: game }), key("first"), "primary"),
+        others && button(turn.question ? "No, keep asking" : "No", reject, key("second")))];
     }
-    const reply = (answer) => () => waiting || advance([...answers, [turn.question, answer]]);
+    const reply = (answer) => () => waiting || advance({ answers: [...answers, [turn.question, answer]] });
     return [h("p.iq-note", {}, `Question ${answers.length + 1}. Does it have, or show…`), h("h2.iq-prompt", {}, asQuestion(turn.question)),
       h("div.iq-fields", {},
         answerPill(true, "button", { type: "button", onclick: reply(true), ...key("first") }),
@@ -44,10 +53,10 @@ function gamePanel(app) {
     const { answers, turn } = game;
     if (!turn) return;
     fill(node,
-      h("div.iq-card", {}, h("p", {}, "Think of ", app.scopeButton(), ", and answer for a typical picture of it."),
+      h("div.iq-card", {}, h("p", {}, "Think of ", app.scopeButton(), " and answer for a typical picture of it."),
         h("div.iq-turn", { "aria-live": "polite" }, prompt(game)),
         h("div.iq-fields", {},
-          button("Undo", () => advance(answers.slice(0, -1), { doubtedAt: -Infinity }), { disabled: !answers.length, "data-key": "undo" }),
+          button("Undo", () => goTo(game.before), { disabled: !game.before, "data-key": "undo" }),
           button("Start again", restart, { disabled: !answers.length })),
         h("ol.iq-answered", {}, answers.map(([question, answer]) => h("li", {}, asQuestion(question), " ", answerPill(answer))))),
       h("div.iq-card", {}, h("h2", {}, "Candidates"), h("ol.iq-candidates", {}, turn.candidates.map(({ label, confidence }) =>

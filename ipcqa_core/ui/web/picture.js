@@ -4,7 +4,7 @@ function picturePanel(app) {
   const [frame, credit, gallery] = [h("div.iq-picture"), h("p.iq-note"), h("div.iq-gallery", { role: "group", "aria-label": "Examples" })];
   const chooser = h("input.iq-file", { type: "file", accept: "image/*,.heic,.heif,.avif,.tif,.tiff", "aria-label": "Upload a picture",
     onchange: () => { take(chooser.files[0]); chooser.value = ""; } });
-  const zoom = h("select", { "aria-label": "Zoom of the square that the model sees", onchange: () => moveTo({ size: Number(zoom.value) }) },
+  const zoom = h("select", { "aria-label": "Zoom of the square that the model sees", onchange: () => { const size = Number(zoom.value); move(() => ({ size })); } },
     options([[1, "Zoom 1×"], [0.7, "Zoom 1.4×"], [0.5, "Zoom 2×"], [0.33, "Zoom 3×"]], 1));
   const clamp = (value, margin) => Math.min(Math.max(value, margin), 1 - margin);
 
@@ -20,9 +20,13 @@ function picturePanel(app) {
     return { x: (left + right) / 2, y: (top + bottom) / 2, width: right - left, height: bottom - top };
   }
 
-  function moveTo(changes) {
+  // `changes` is a function of the square, as it will be once earlier moves have arrived.
+  function move(changes) {
     const { x, y } = square();
-    app.change({ crop: { size: 1, ...state.crop, x, y, ...changes }, corrections: [] });
+    app.amend(["picture"], (next) => {
+      const from = { size: 1, ...next.crop, ...(next.crop === state.crop && { x, y }) };
+      return { crop: { ...from, ...changes(from) }, corrections: [] };
+    });
   }
 
   function drag(down) {
@@ -41,7 +45,7 @@ function picturePanel(app) {
     area.onpointerup = (event) => {
       finish();
       const to = place(event);
-      if (Math.hypot(to.x - from.x, to.y - from.y) > 0.005) moveTo(to);
+      if (Math.hypot(to.x - from.x, to.y - from.y) > 0.005) move(() => to);
     };
   }
 
@@ -49,8 +53,8 @@ function picturePanel(app) {
     const step = { ArrowLeft: [-0.1, 0], ArrowRight: [0.1, 0], ArrowUp: [0, -0.1], ArrowDown: [0, 0.1] }[event.key];
     if (!step) return;
     event.preventDefault();
-    const from = square();
-    moveTo({ x: clamp(from.x + step[0], from.width / 2), y: clamp(from.y + step[1], from.height / 2) });
+    const { width, height } = square();
+    move(({ x, y }) => ({ x: clamp(x + step[0], width / 2), y: clamp(y + step[1], height / 2) }));
   }
 
   if (backend.live) {

@@ -10,6 +10,12 @@ function resultsPanel(app) {
         h("tbody", {}, rows.map(([first, ...rest]) => h("tr", {}, h("th", { scope: "row" }, first), rest.map((cell) => h("td", {}, cell))))))));
   }
 
+  function names() {
+    const titles = new Map(app.boot.models.flatMap(({ methods }) => methods.map(({ name, title }) => [name, title])));
+    return section({ title: "The methods' names", header: ["Here and on the command line", "In the other tabs"], rows: [...titles],
+      note: "CUB-200 is the Birds model. “The paper” is Very Short and Accurate Explanations by Design." });
+  }
+
   async function draw() {
     if (asked) return;
     asked = true;
@@ -18,7 +24,7 @@ function resultsPanel(app) {
       fill(node, h("h2", {}, "Accuracy against explanation length"),
         h("div.iq-scroll", { tabindex: 0, role: "group", "aria-label": "Figure 3" },
           h("img.iq-figure", { src: figure, alt: "Test accuracy against the number of questions for every method, on CIFAR-10, CIFAR-100 and CUB. The tables below give the numbers." })),
-        tables.map(section));
+        names(), tables.map(section));
     } catch (error) {
       asked = false;
       app.complain(error.message);

@@ -1,5 +1,6 @@
 // Draws one explanation at one length. The page, the static Space and the HTML export all use this.
 const BAND = 0.3; // the paper: coefficients inside ±0.3 are too small to read as Yes or No
+const SURE_LEVELS = [0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99];
 const ANSWERS = { true: ["yes", "✓", "Yes"], false: ["no", "✕", "No"], null: ["skipped", "?", "Can't tell"] };
 
 function answerPill(answer, tag = "span", attributes = {}) {
@@ -37,7 +38,7 @@ function answerCell(step, scoreLimit, onCorrect) {
     onclick: () => onCorrect(step.question, !step.answer),
   });
   const skip = step.answer !== null && button("?", () => onCorrect(step.question, null), {
-    title: "Can't tell", "aria-label": `Can't tell: ${name}`, "data-key": `skip ${step.question}`,
+    title: "Can't tell", "aria-label": `Can't tell: ${name}`, "data-key": `skip ${step.question}`, "data-heir": `flip ${step.question}`,
   }, "skip");
   return h("div.iq-answer-controls", {}, flip, skip);
 }
@@ -55,8 +56,8 @@ function stepTable(view, length, { onCorrect, onUndo } = {}) {
         h("span.iq-trait", {}, asQuestion(step.question)),
         step.weight != null && h("span.iq-weight", { title: "How much this answer favours the verdict" },
           `counts ×${step.weight.toFixed(step.weight < 10 ? 1 : 0)}`),
-        step.corrected && h("span.iq-corrected", {}, "your answer", onUndo && button("Undo", () => onUndo(step.question),
-          { "aria-label": `Undo your answer to: ${asQuestion(step.question)}`, "data-key": `undo ${step.question}` }, "link")))),
+        step.corrected && h("span.iq-corrected", {}, onUndo ? "your answer" : "answered by a person", onUndo && button("Undo", () => onUndo(step.question),
+          { "aria-label": `Undo your answer to: ${asQuestion(step.question)}`, "data-key": `undo ${step.question}`, "data-heir": `flip ${step.question}` }, "link")))),
       cell("answer", answerCell(step, scoreLimit, onCorrect)),
       cell("code", signedBar(step.coefficient, limit, step.coefficient < 0 ? "negative" : "positive", BAND)),
       cell("guess", h("span", {}, step.label), " ", h("span.iq-number", {}, percent(step.confidence)))));
@@ -69,15 +70,23 @@ function stepTable(view, length, { onCorrect, onUndo } = {}) {
     rows);
 }
 
-function verdictCard(view, length, scope = view.caption.scope) {
-  const { guesses: [verdict, ...others], accuracy } = view.stages[length - 1];
+// The accuracy at a fixed length says little about a game that chose to stop there.
+function testRecord(view, length, { confidence }) {
+  const { accuracy } = view.stages[length - 1];
+  if (accuracy == null || (confidence && view.sequential)) return null;
+  return [h("b", {}, percent(accuracy)), ` of ${view.caption.test_pictures.toLocaleString("en")} test pictures`];
+}
+
+function verdictCard(view, length, state, scope = view.caption.scope) {
+  const [verdict, ...others] = view.stages[length - 1].guesses;
+  const record = testRecord(view, length, state);
   const runnersUp = others.filter((guess, place) => place === 0 || guess.confidence >= 0.005);
   return h("div.iq-verdict", {},
     h("div.iq-verdict-line", {},
       h("h2.iq-label", {}, verdict.label),
       h("span.iq-confidence", {}, `${percent(verdict.confidence)} sure`, view.sequential && ` after ${counted(length, "question")}`)),
-    h("p.iq-runners-up", {}, "Runners-up: ", runnersUp.map((guess) => `${guess.label} ${percent(guess.confidence)}`).join(" · ")),
-    h("p.iq-note", {}, "It can name ", scope, accuracy != null && [", and at this length is right on ", h("b", {}, percent(accuracy)), " of test pictures"], ". ",
+    h("p.iq-runners-up", {}, runnersUp.length > 1 ? "Runners-up: " : "Runner-up: ", runnersUp.map((guess) => `${guess.label} ${percent(guess.confidence)}`).join(" · ")),
+    h("p.iq-note", {}, "It can name ", scope, record && [", and at this length is right on ", record], ". ",
       view.caption.notice));
 }
 
@@ -99,6 +108,7 @@ function readingGuide(view) {
   return h("p.iq-guide", {}, h("b", {}, "How to read this. "),
     view.sequential && "Each row is a question about the picture, and the verdict is computed from these rows alone. ",
     view.caption.method_summary,
+    view.stages[0].steps[0].weight != null && " “Counts ×3” means that the row makes the verdict three times as likely, against the other classes.",
     " The SparseCode bar is the question's weight when the picture's CLIP embedding is rebuilt from the questions shown;" +
     " inside the shaded ±0.3 band it is too small to read as an answer.");
 }
@@ -134,7 +144,7 @@ function lengthControl(state, redraw) {
   const choose = () => (stop(), set({ confidence: sure.checked ? Number(level.value) : null }));
   const sure = h("input", { type: "checkbox", role: "switch", onchange: choose });
   const level = h("select", { "aria-label": "Confidence at which to stop", onchange: choose },
-    options([0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99].map((value) => [value, percent(value)]), 0.8));
+    options(SURE_LEVELS.map((value) => [value, percent(value)]), 0.8));
   const stopping = h("div.iq-stopping", {}, h("label", {}, sure, "Stop when sure"), level);
   return {
     node: h("div.iq-length", {}, play, slider, count, stopping),
@@ -143,6 +153,7 @@ function lengthControl(state, redraw) {
       slider.value = length;
       count.textContent = counted(length, "question");
       sure.checked = !!state.confidence;
+      level.value = state.confidence ?? level.value;
       level.hidden = !sure.checked;
       stopping.hidden = !sequential;
     },
@@ -159,11 +170,12 @@ function mountExplanation(root, view) {
     const reveal = button("Show the closest guess", () => ((state.guessAnyway = true), draw()));
     control.show(length, view.stages.length, view.sequential);
     control.node.hidden = !state.guessAnyway;
-    fill(verdict, !view.familiar && unfamiliarCard(!state.guessAnyway && reveal), state.guessAnyway && verdictCard(view, length));
+    fill(verdict, !view.familiar && unfamiliarCard(!state.guessAnyway && reveal), state.guessAnyway && verdictCard(view, length, state));
     fill(steps, state.guessAnyway && stepTable(view, length));
   }
   fill(root, h("main.iq-stage", {},
-    h("div.iq-side", {}, pictureFrame(view.picture), h("p.iq-note", {}, "The model saw the marked square. ", view.caption.credit)),
+    h("div.iq-side", {}, pictureFrame(view.picture), h("p.iq-note", {}, "The model saw the marked square. ", view.caption.credit),
+      h("p.iq-note", {}, `Explained by ipcqa. Model: ${view.caption.model_title}. Method: ${view.caption.method_title}.`)),
     h("div.iq-main", {}, verdict, control.node, steps, readingGuide(view))));
   draw();
 }
