@@ -1,8 +1,9 @@
 """OpenAI's CLIP transformers, for inference on a CPU, straight from the checkpoint.
 
 Same result as open_clip's modules, but nothing is initialised only to be overwritten, each tower loads
-alone, and the last image block is computed for the class token only. In bfloat16 the weights are packed
-once for oneDNN, with the activation fused in.
+alone, and the last image block is computed for the class token only. In bfloat16 the blocks' weights are
+packed once for oneDNN, with the activation fused in. The patches, the norms and the sum that runs through the
+blocks stay in float32: that costs 4% more time, and leaves an eighth of the error.
 """
 
 from pathlib import Path
@@ -41,13 +42,13 @@ def runs_bfloat16() -> bool:
 
 
 class _Checkpoint:
-    def __init__(self, path: Path, dtype: torch.dtype) -> None:
-        self.path, self.dtype = path, dtype
+    def __init__(self, path: Path) -> None:
+        self.path = path
 
     def read(self, name: str, scale: float = 1.0) -> Tensor:
         # Opened for each tensor, or the whole mapped file would stay resident beside the copies.
         with safe_open(self.path, "pt") as file:
-            return (file.get_tensor(name).float() * scale).to(self.dtype)
+            return file.get_tensor(name).float() * scale
 
     def norm(self, name: str) -> tuple[Tensor, Tensor]:
         return self.read(f"{name}.weight"), self.read(f"{name}.bias")
@@ -55,6 +56,15 @@ class _Checkpoint:
 
 def _norm(x: Tensor, parameters: tuple[Tensor, Tensor]) -> Tensor:
     return F.layer_norm(x, x.shape[-1:], *parameters)
+
+
+def _attend(query: Tensor, key: Tensor, value: Tensor, causal: bool = False) -> Tensor:
+    """From (B, heads, tokens, 64) each to (B, tokens, width)."""
+    if query.dtype == torch.bfloat16 and not causal:  # two plain products take half the time of the fused kernel
+        attended = (query * HEAD_WIDTH**-0.5 @ key.mT).softmax(dim=-1) @ value
+    else:
+        attended = F.scaled_dot_product_attention(query, key, value, is_causal=causal)
+    return attended.transpose(1, 2).flatten(2)
 
 
 class _Linear:
@@ -66,15 +76,15 @@ class _Linear:
     def __call__(self, x: Tensor) -> Tensor:
         if self.weight.is_mkldnn:
             activation = "swish" if self.silu else "none"
-            return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, activation, [], "")
+            return torch.ops.mkldnn._linear_pointwise(x.bfloat16(), self.weight, self.bias, activation, [], "")
         x = F.linear(x, self.weight, self.bias)
         return F.silu(x, inplace=True) if self.silu else x
 
 
 class _Block:
-    def __init__(self, checkpoint: _Checkpoint, name: str) -> None:
+    def __init__(self, checkpoint: _Checkpoint, name: str, dtype: torch.dtype = torch.float32) -> None:
         def read(suffix: str, scale: float = 1.0) -> Tensor:
-            return checkpoint.read(f"{name}.{suffix}", scale)
+            return checkpoint.read(f"{name}.{suffix}", scale).to(dtype)
 
         self.attention_norm, self.mlp_norm = checkpoint.norm(f"{name}.ln_1"), checkpoint.norm(f"{name}.ln_2")
         self.qkv = _Linear(read("attn.in_proj_weight"), read("attn.in_proj_bias"))
@@ -88,30 +98,29 @@ class _Block:
 
     def mixed_by_likeness(self, x: Tensor) -> Tensor:
         query, _, value = self._heads(x)
-        return self.mix(F.scaled_dot_product_attention(query, query, value).transpose(1, 2).flatten(2))
+        return self.mix(_attend(query, query, value))
 
     def __call__(self, x: Tensor, causal: bool = False, first_token_only: bool = False) -> Tensor:
         query, key, value = self._heads(x)
         if first_token_only:
             x, query = x[:, :1], query[:, :, :1]
-        attended = F.scaled_dot_product_attention(query, key, value, is_causal=causal)
-        x = self.mix(attended.transpose(1, 2).flatten(2)).add_(x)
-        return self.down(self.up(_norm(x, self.mlp_norm))).add_(x)
+        x = self.mix(_attend(query, key, value, causal)).float().add_(x)
+        return self.down(self.up(_norm(x, self.mlp_norm))).float().add_(x)
 
 
 class ImageTower:
     def __init__(self, path: Path, config: dict[str, Any], dtype: torch.dtype) -> None:
-        checkpoint = _Checkpoint(path, dtype)
+        checkpoint = _Checkpoint(path)
         self.patches = checkpoint.read("visual.conv1.weight")
         self.class_token = checkpoint.read("visual.class_embedding")
         self.positions = checkpoint.read("visual.positional_embedding")
         self.first_norm, self.last_norm = checkpoint.norm("visual.ln_pre"), checkpoint.norm("visual.ln_post")
         layers = range(config["vision_cfg"]["layers"])
-        self.blocks = [_Block(checkpoint, f"visual.transformer.resblocks.{layer}") for layer in layers]
+        self.blocks = [_Block(checkpoint, f"visual.transformer.resblocks.{layer}", dtype) for layer in layers]
         self.projection = checkpoint.read("visual.proj").double()
 
     def _all_but_last_block(self, pixels: Tensor) -> Tensor:
-        x = F.conv2d(pixels.to(self.patches.dtype), self.patches, stride=self.patches.shape[-1])
+        x = F.conv2d(pixels, self.patches, stride=self.patches.shape[-1])
         x = torch.cat([self.class_token.expand(len(x), 1, -1), x.flatten(2).transpose(1, 2)], dim=1)
         x = _norm(x + self.positions, self.first_norm)  # (B, tokens, width)
         for block in self.blocks[:-1]:
@@ -121,7 +130,7 @@ class ImageTower:
     def patch_embeddings(self, pixels: Tensor) -> Tensor:
         """Shape (B, patches, D). In the last block each patch attends to those like it, and so stays local."""
         x = self.blocks[-1].mixed_by_likeness(self._all_but_last_block(pixels))
-        return _norm(x[:, 1:], self.last_norm).float() @ self.projection.float()
+        return _norm(x[:, 1:].float(), self.last_norm) @ self.projection.float()
 
     def __call__(self, pixels: Tensor) -> Tensor:
         x = self._all_but_last_block(pixels)
@@ -132,7 +141,7 @@ class ImageTower:
 
 class TextTower:
     def __init__(self, path: Path, config: dict[str, Any]) -> None:
-        checkpoint = _Checkpoint(path, torch.float32)
+        checkpoint = _Checkpoint(path)
         with safe_open(path, "pt") as file:
             self.vocabulary = file.get_tensor("token_embedding.weight")  # mapped: few rows are ever read
         self.positions = checkpoint.read("positional_embedding")

@@ -8,7 +8,7 @@ from ipcqa_core.backbone import DEFAULT_BACKBONE, Backbone, BackboneId, find_bac
 from ipcqa_core.errors import BackboneError
 from ipcqa_core.pictures import load_picture
 
-LEAST_COSINE = {torch.float32: 0.9999} | ({torch.bfloat16: 0.998} if lean_clip.runs_bfloat16() else {})
+LEAST_COSINE = {torch.float32: 0.9999} | ({torch.bfloat16: 0.9998} if lean_clip.runs_bfloat16() else {})
 
 
 @pytest.fixture(scope="module")
