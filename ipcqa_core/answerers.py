@@ -82,16 +82,28 @@ class ConceptQA(Network):
 
     def trained_logits(self, pictures: Tensor, phrases: Tensor) -> Tensor:
         """Shape (B, Q), from `ClipSpace.whitened` pictures and `ClipSpace.centred_phrases`."""
-        hidden = F.gelu(F.linear(pictures, self.picture_in, self.picture_in_bias))
-        seen = F.linear(hidden, self.picture_out, self.picture_out_bias)
-        asked = F.gelu(F.linear(phrases * phrases.shape[1] ** 0.5, self.question_in, self.question_in_bias))
-        asked = F.linear(asked, self.question_out, self.question_out_bias)
-        return seen @ asked[:, :-1].T / seen.shape[1] ** 0.5 + asked[:, -1]
+        return self._product(pictures, self._asked(phrases))
 
     def logits(self, embeddings: Tensor, space: ClipSpace) -> Tensor:
-        """The log odds of Yes for every question of the table, (B, Q)."""
-        trained = self.trained_logits(space.whitened(embeddings), space.centred_phrases(space.phrases))
+        """The log odds of Yes for every question of the table, (B, Q). For a finished network only."""
+        if space not in self._tables:
+            self._tables[space] = self._asked(space.centred_phrases(space.phrases))
+        trained = self._product(space.whitened(embeddings), self._tables[space])
         return trained + self.clip_weight * space.salience(embeddings)
+
+    @cached_property
+    def _tables(self) -> dict[ClipSpace, Tensor]:
+        """The question network's output, which is the same for every picture."""
+        return {}
+
+    def _asked(self, phrases: Tensor) -> Tensor:
+        hidden = F.gelu(F.linear(phrases * phrases.shape[1] ** 0.5, self.question_in, self.question_in_bias))
+        return F.linear(hidden, self.question_out, self.question_out_bias)
+
+    def _product(self, pictures: Tensor, asked: Tensor) -> Tensor:
+        hidden = F.gelu(F.linear(pictures, self.picture_in, self.picture_in_bias))
+        seen = F.linear(hidden, self.picture_out, self.picture_out_bias)
+        return seen @ asked[:, :-1].T / seen.shape[1] ** 0.5 + asked[:, -1]
 
 
 @dataclass(eq=False)

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
@@ -56,9 +57,10 @@ class Explainer:
             return image
         picture = load_picture(image)
         name = "" if isinstance(image, Image.Image) else os.fspath(image)
-        square = crop.cut(picture, self.backbone.resolution)
-        embedding = self.backbone.embed_picture(square)
-        return Sight(name, self.model.card.backbone, square, embedding, Preview.of(picture, crop))
+        with ThreadPoolExecutor(1) as beside:  # Pillow resizes on one core
+            preview = beside.submit(Preview.of, picture, crop)
+            square = crop.cut(picture, self.backbone.resolution)
+        return Sight(name, self.model.card.backbone, square, self.backbone.embed_picture(square), preview.result())
 
     def explain(
         self,

@@ -71,7 +71,8 @@ def best(merit: Tensor) -> Tensor:
 
 def sparse_codes(atoms: Tensor, signals: Tensor, chosen: Tensor) -> Tensor:
     """Least-squares coefficients at every length: row k of (B, T, T) fits the first k + 1 chosen atoms."""
-    atoms = atoms.double()
+    used, chosen = chosen.unique(return_inverse=True)  # one picture needs few of the atoms
+    atoms = atoms[used].double()
     gram = (atoms @ atoms.T)[chosen[:, :, None], chosen[:, None]]
     correlations = (signals.double() @ atoms.T).gather(1, chosen)
     identity = torch.eye(chosen.shape[1], dtype=torch.double)
