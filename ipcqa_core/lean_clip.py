@@ -6,6 +6,7 @@ packed once for oneDNN, with the activation fused in. The patches, the norms and
 blocks stay in float32: that costs 4% more time, and leaves an eighth of the error.
 """
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +37,9 @@ def has_bfloat16() -> bool:
     return bool(torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported())
 
 
+@cache
 def runs_bfloat16() -> bool:
-    """At any speed: oneDNN emulates the type on every processor with AVX-512."""
+    """Whether oneDNN does, at any speed: it emulates the type on every processor with AVX-512."""
     return bool(torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported())
 
 
@@ -58,10 +60,15 @@ def _norm(x: Tensor, parameters: tuple[Tensor, Tensor]) -> Tensor:
     return F.layer_norm(x, x.shape[-1:], *parameters)
 
 
+def _bfloat16_product(left: Tensor, right: Tensor) -> Tensor:
+    """Without oneDNN, torch's own kernel for the type is many times slower than going through float32."""
+    return left @ right if runs_bfloat16() else (left.float() @ right.float()).bfloat16()
+
+
 def _attend(query: Tensor, key: Tensor, value: Tensor, causal: bool = False) -> Tensor:
     """From (B, heads, tokens, 64) each to (B, tokens, width)."""
     if query.dtype == torch.bfloat16 and not causal:  # two plain products take half the time of the fused kernel
-        attended = (query * HEAD_WIDTH**-0.5 @ key.mT).softmax(dim=-1) @ value
+        attended = _bfloat16_product(_bfloat16_product(query * HEAD_WIDTH**-0.5, key.mT).softmax(dim=-1), value)
     else:
         attended = F.scaled_dot_product_attention(query, key, value, is_causal=causal)
     return attended.transpose(1, 2).flatten(2)
@@ -69,16 +76,19 @@ def _attend(query: Tensor, key: Tensor, value: Tensor, causal: bool = False) -> 
 
 class _Linear:
     def __init__(self, weight: Tensor, bias: Tensor, silu: bool = False) -> None:
-        self.bias, self.silu = bias, silu
-        packed = weight.dtype == torch.bfloat16
-        self.weight = torch.ops.mkldnn._reorder_linear_weight(weight, 197) if packed else weight
+        self.dtype, self.silu = weight.dtype, silu
+        if self.dtype == torch.bfloat16 and runs_bfloat16():
+            self.weight, self.bias = torch.ops.mkldnn._reorder_linear_weight(weight, 197), bias
+        else:
+            self.weight, self.bias = weight.float(), bias.float()
 
     def __call__(self, x: Tensor) -> Tensor:
         if self.weight.is_mkldnn:
             activation = "swish" if self.silu else "none"
             return torch.ops.mkldnn._linear_pointwise(x.bfloat16(), self.weight, self.bias, activation, [], "")
-        x = F.linear(x, self.weight, self.bias)
-        return F.silu(x, inplace=True) if self.silu else x
+        # Rounds where oneDNN does, before and after a float32 sum, so any processor can measure bfloat16's cost.
+        x = F.linear(x.to(self.dtype).float(), self.weight, self.bias)
+        return (F.silu(x, inplace=True) if self.silu else x).to(self.dtype)
 
 
 class _Block:

@@ -3,12 +3,11 @@ import pytest
 import torch
 from samples import DOG
 
-from ipcqa_core import lean_clip
 from ipcqa_core.backbone import DEFAULT_BACKBONE, Backbone, BackboneId, find_backbone, stock_model, weights_path
 from ipcqa_core.errors import BackboneError
 from ipcqa_core.pictures import load_picture
 
-LEAST_COSINE = {torch.float32: 0.9999} | ({torch.bfloat16: 0.9998} if lean_clip.runs_bfloat16() else {})
+LEAST_COSINE = {torch.float32: 0.9999, torch.bfloat16: 0.9998}
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,6 @@ from torch import Tensor
 
 from ipcqa_core.backbone import Backbone
 from ipcqa_core.errors import DataError, UsageError
-from ipcqa_core.lean_clip import runs_bfloat16
 from ipcqa_core.methods import find_method
 from ipcqa_core.model import Model
 from ipcqa_core.model_folder import load_model
@@ -31,8 +30,6 @@ def measure(pictures: Path | None) -> Iterator[Figure]:
     listing = list_pictures("cub", pictures)
     if not set(listing.class_ids) <= set(model.card.class_ids):
         raise DataError(f"The precision benchmark needs CUB's class folders, and {pictures} holds others.")
-    if not runs_bfloat16():
-        raise UsageError("This processor cannot run the bfloat16 path, even emulated: it needs AVX-512.")
     items = listing.test or listing.train
     labels = torch.tensor([model.card.class_ids.index(item.class_id) for item in items])
     fast, exact = (_embeddings(model, items, precision) for precision in (torch.bfloat16, torch.float32))
@@ -40,9 +37,8 @@ def measure(pictures: Path | None) -> Iterator[Figure]:
 
 
 def compare(model: Model, fast: Tensor, exact: Tensor, labels: Tensor) -> Iterator[Figure]:
-    yield Figure(
-        f"Mean cosine to float32, {len(labels):,} pictures", 100 * float((fast * exact).sum(dim=1).mean()), "%"
-    )
+    distance = 1 - float((fast * exact).sum(dim=1).mean())
+    yield Figure(f"Mean cosine distance to float32, {len(labels):,} pictures", 1e6 * distance, "millionths")
     fast_right, exact_right = _right(model, fast, labels), _right(model, exact, labels)
     for name, lengths in LENGTHS.items():
         ours, theirs = (100 * right[:, torch.tensor(lengths) - 1].mean(dim=1) for right in (fast_right, exact_right))
