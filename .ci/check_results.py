@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ipcqa_assets import RESULTS
-from ipcqa_train.report import evaluate_model
+from ipcqa_train.evaluate.report import evaluate_model
 
 TOLERANCE = 0.003  # processors round differently, which flips a few near ties
 DEFAULT = "ip-omp-conceptqa"
@@ -16,7 +16,7 @@ FLOORS = {
     "cifar100": {DEFAULT: {3: 66, 5: 71, 10: 74}, "evidence": {3: 75, 5: 77}, "ip": {20: 74}},
     "cifar10": {DEFAULT: {3: 91, 5: 93, 10: 94}, "evidence": {3: 93, 5: 93.5}, "ip": {20: 92}},
 }
-READER_FLOORS = {"cub": 0.35, "cifar100": 0.55}
+READER_FLOORS = {"cub": 0.65, "cifar100": 0.75, "cifar10": 0.9}
 
 
 def checks(name: str, result: dict[str, Any], recorded: dict[str, Any]) -> Iterator[tuple[str, bool]]:
@@ -36,7 +36,7 @@ def checks(name: str, result: dict[str, Any], recorded: dict[str, Any]) -> Itera
         for length, floor in floors.items():
             yield f"{method} reaches {floor}% at {length}", points(method, length) >= floor
     default = methods[DEFAULT]
-    yield "the reader test", default["reader_test"] >= READER_FLOORS.get(name, 0)
+    yield "the reader test", default["reader_test"] >= READER_FLOORS[name]
     yield "most answers are Yes", default["yes_share"] >= 0.6
     corrected = [default["accuracy"]["5"], *default["after_corrections"].values()]
     yield "corrections help", corrected == sorted(corrected) and corrected[0] < corrected[1]

@@ -8,10 +8,10 @@ from ipcqa_core.errors import IpcqaError
 if TYPE_CHECKING:
     from ipcqa_core.explainer import Explainer
     from ipcqa_core.explanation import Explanation
-    from ipcqa_core.pictures import Crop
+    from ipcqa_core.vision.framing import Crop
 
 __all__ = ["Crop", "Explainer", "Explanation", "IpcqaError"]
-_HOMES = {"Crop": "pictures", "Explainer": "explainer", "Explanation": "explanation"}
+_HOMES = {"Crop": "vision.framing", "Explainer": "explainer", "Explanation": "explanation"}
 
 
 def __getattr__(name: str) -> Any:

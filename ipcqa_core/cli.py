@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from ipcqa_core.errors import IpcqaError
-from ipcqa_core.terminal import printable, say
+from ipcqa_core.support.terminal import printable, say
 
 app = typer.Typer(
     help="An image classifier that explains itself by playing Twenty Questions.",
@@ -51,7 +51,7 @@ def explain(
     as_json: Json = False,
 ) -> None:
     """Classify pictures, and print the questions and answers behind each verdict."""
-    from ipcqa_core.ui.console import Options, explain_files
+    from ipcqa_core.explain_command import Options, explain_files
 
     options = Options(length, method, classifier, confidence, answer or [], save, guess, force, as_json)
     raise typer.Exit(0 if explain_files(model, images, options) else 1)
@@ -79,7 +79,7 @@ def questions(
     force: Force = False,
 ) -> None:
     """Have a language model write a question table. Uses OPENAI_API_KEY and OPENAI_BASE_URL; sends only text."""
-    from ipcqa_train.questions import write_questions
+    from ipcqa_train.questions.writing import write_questions
 
     write_questions(source, out, about, traits, llm, force)
 
@@ -116,7 +116,7 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Measure a model on test pictures, afresh."""
-    from ipcqa_train.report import evaluate_model, print_evaluation
+    from ipcqa_train.evaluate.report import evaluate_model, print_evaluation
 
     result = evaluate_model(model, embeddings, data, attributes, ",".join(methods or []))
     print(json.dumps(result)) if as_json else print_evaluation(result)
@@ -130,7 +130,7 @@ def report(
     page: Annotated[Path | None, Option(help="A Markdown file whose marked tables are rewritten.")] = None,
 ) -> None:
     """Evaluate the three shipped models, and redraw Figure 3 and the tables."""
-    from ipcqa_train.report import write_report
+    from ipcqa_train.evaluate.report import write_report
 
     write_report(out, page, embeddings, attributes)
 
@@ -156,7 +156,7 @@ def benchmark(
 @space.command("export")
 def export_space(folder: Path, model: OwnModels = None, static: Static = False, force: Force = False) -> None:
     """Write a complete Space into a folder."""
-    from ipcqa_core.ui.space import export
+    from ipcqa_core.spaces.export import export
 
     files = export(folder, model or [], static, force)
     print(printable(f"Wrote {len(files)} files to {folder}."))
@@ -175,7 +175,7 @@ def publish_space(
     force: Annotated[bool, Option("--force", help="Upload into an existing Space that is not ipcqa's.")] = False,
 ) -> None:
     """Export a Space and upload it."""
-    from ipcqa_core.ui.publishing import publish
+    from ipcqa_core.spaces.publish import publish
 
     print("\n".join(map(printable, publish(name, model or [], static, zero_gpu, private, dry_run, force))))
 
@@ -183,7 +183,7 @@ def publish_space(
 @examples.command("download")
 def download_examples() -> None:
     """Add seven public-domain bird photos from Wikimedia Commons to the gallery."""
-    from ipcqa_core.examples import download_linked
+    from ipcqa_core.gallery import download_linked
 
     download_linked()
 

@@ -9,36 +9,43 @@ import numpy as np
 import torch
 from PIL import Image
 
-from ipcqa_core.backbone import Backbone, shared_backbone
-from ipcqa_core.card import DEFAULT_LENGTH
-from ipcqa_core.contrast import Contrast, contrast
+from ipcqa_core.classifiers.base import Classifier
+from ipcqa_core.classifiers.history import History, value_of
 from ipcqa_core.errors import UsageError
-from ipcqa_core.explanation import Caption, Explanation, Guess, checked_length
-from ipcqa_core.free_questions import Answer, answer_question
-from ipcqa_core.game import Turn, next_turn
-from ipcqa_core.history import History, value_of
-from ipcqa_core.methods import GAME_METHOD, Method, find_method, methods_of
-from ipcqa_core.model import Model
-from ipcqa_core.model_folder import load_model
-from ipcqa_core.names import index_of
-from ipcqa_core.narration import narrate, top_guesses
-from ipcqa_core.pictures import CENTRE, Crop, PictureSource, Preview, load_picture
-from ipcqa_core.playing import ask_with_corrections
-from ipcqa_core.recogniser import Recogniser
-from ipcqa_core.sight import Sight
+from ipcqa_core.explanation import Explanation, checked_length
+from ipcqa_core.methods.contrast import Contrast, contrast
+from ipcqa_core.methods.free_questions import Answer, answer_question
+from ipcqa_core.methods.game import Turn, next_turn
+from ipcqa_core.methods.loop import ask_with_corrections
+from ipcqa_core.methods.record import Caption, Guess
+from ipcqa_core.methods.registry import GAME_METHOD, Method, find_method, methods_of
+from ipcqa_core.methods.stages import stages_of, top_guesses
+from ipcqa_core.models.card import DEFAULT_LENGTH
+from ipcqa_core.models.folder import load_model
+from ipcqa_core.models.model import Model
+from ipcqa_core.models.weights import required
+from ipcqa_core.support.names import index_of
+from ipcqa_core.vision.backbone import Backbone, shared_backbone
+from ipcqa_core.vision.framing import CENTRE, Crop, Preview
+from ipcqa_core.vision.pictures import PictureSource, load_picture
+from ipcqa_core.vision.sight import Sight
 
 Pairs = Iterable[tuple[str, bool | float | None]]
 
 
 class Explainer:
-    """Holds nothing about any picture, so one instance can serve many threads."""
+    """Explains pictures with one model. It holds nothing about any picture, so it can serve many threads.
+
+    A method that takes an `image` takes a path, a PIL image or the result of `look`. It raises PictureError if the
+    picture cannot be read, and BackboneError if an encoder cannot be downloaded.
+    """
 
     def __init__(self, model: Model) -> None:
         self.model = model
 
     @classmethod
     def load(cls, model: str | os.PathLike[str] = "cub") -> "Explainer":
-        """`cub`, `cifar10`, `cifar100` or a model folder."""
+        """Open `cub`, `cifar10`, `cifar100` or a model folder. Raises ModelError if it cannot be used."""
         return cls(load_model(model))
 
     @property
@@ -50,7 +57,19 @@ class Explainer:
         return [method.name for method in methods_of(self.model)]
 
     def look(self, image: PictureSource | Sight, crop: Crop = CENTRE) -> Sight:
-        """The slow step. Pass its result in place of the image to ask several things about one picture."""
+        """Encode a picture, which is the slow step.
+
+        Parameters
+        ----------
+        image : path or PIL image
+        crop : Crop, optional
+            The square to look at.
+
+        Returns
+        -------
+        Sight
+            Pass it in place of the image to ask several things about one picture.
+        """
         if isinstance(image, Sight):
             if image.backbone != self.model.card.backbone or crop != CENTRE:
                 raise UsageError("This picture was embedded with another backbone or crop. Pass the picture itself.")
@@ -73,7 +92,31 @@ class Explainer:
         confidence: float | None = None,
         crop: Crop = CENTRE,
     ) -> Explanation:
-        """`answers` overrule the model's; None is "can't tell". With `confidence`, `length` is the upper limit."""
+        """Classify a picture by asking questions about it.
+
+        Parameters
+        ----------
+        image : path, PIL image or Sight
+        length : int, default 5
+            The number of questions, 1 to 20. With `confidence` it is the upper limit, and defaults to 20.
+        method, classifier : str, optional
+            One of `methods`, and one of that method's classifiers. The default is the first of each.
+        answers : mapping of question to True, False or None, optional
+            They overrule the model's. None is "can't tell".
+        confidence : float, optional
+            Stop at the first verdict that is this sure.
+        crop : Crop, optional
+            As for `look`.
+
+        Returns
+        -------
+        Explanation
+
+        Raises
+        ------
+        UsageError
+            If an argument is out of range, names nothing in the model, or does not apply to the method.
+        """
         model, card = self.model, self.model.card
         row = find_method(model, method)
         classifier, longest = row.classifier_name(classifier), row.max_length(model)
@@ -82,12 +125,12 @@ class Explainer:
         length = checked_length(length, longest)
         if answers and not row.answerer.binary:
             raise UsageError(f"The method {row.name} has no Yes or No answers to correct.")
-        if confidence is not None and row.querier is None:
+        if confidence is not None and not row.answerer.sequential:
             raise UsageError(f"The method {row.name} asks everything at once, so it cannot stop when sure.")
         corrections = self._numbered(row, (answers or {}).items())
         sight = self.look(image, crop)
-        reading = row.read(model, sight.embedding)
-        history = ask_with_corrections(model, row, reading, corrections, length)
+        seen = row.observe(model, sight.embedding)
+        history = ask_with_corrections(model, row, seen, corrections, length)
         familiar = self.is_familiar(sight)
         explanation = Explanation(
             image=sight.name,
@@ -96,38 +139,97 @@ class Explainer:
             classifier=classifier,
             familiar=familiar,
             length=length,
-            stages=narrate(model, row, classifier, reading, history, dict(corrections), familiar),
+            stages=stages_of(model, row, classifier, seen, history, dict(corrections), familiar),
             caption=Caption(
-                card.title, card.scope, card.notice, row.title, row.summary, row.answerer.score_name, card.test_pictures
+                card.title,
+                card.scope,
+                card.notice,
+                row.title,
+                row.summary,
+                row.answerer.score_name,
+                row.answerer.sequential,
+                card.test_pictures,
             ),
             preview=sight.preview,
         )
         return explanation if confidence is None else explanation.when_sure(confidence)
 
     def is_familiar(self, image: PictureSource | Sight) -> bool:
-        return bool(self.model.part("recogniser", Recogniser).familiar(self.look(image).embedding))
+        return bool(self.model.weights.recogniser.familiar(self.look(image).embedding))
 
     def ask(self, image: PictureSource | Sight, question: str, method: str | None = None) -> Answer:
-        """Any trait, in free text. The answer does not enter a verdict."""
+        """Answer a question in free text. The answer does not enter a verdict.
+
+        Returns
+        -------
+        Answer
+            With `answer`, and the `probability` of Yes.
+
+        Raises
+        ------
+        UsageError
+            If the question is empty or too long.
+        """
         row = find_method(self.model, method)
         return answer_question(self.model, row, self.backbone, self.look(image), question)
 
     def classify(self, pairs: Pairs, method: str | None = None, classifier: str | None = None) -> Guess:
-        """The verdict from (question, answer) pairs alone. A continuous method takes its steps' scores."""
+        """Give the verdict from answers alone, without a picture.
+
+        Parameters
+        ----------
+        pairs : iterable of (question, answer)
+            True, False or None; for a continuous method, the step's `score`.
+        method, classifier : str, optional
+            As for `explain`.
+
+        Returns
+        -------
+        Guess
+            With `label`, `class_id` and `confidence`.
+
+        Raises
+        ------
+        UsageError
+            If there is no pair, or a question is unknown or repeated.
+        """
         row = find_method(self.model, method)
-        if row.querier is None:
+        if not row.answerer.sequential:
             raise UsageError(f"The method {row.name} reads all attributes at once, not a list of answers.")
         history = self._history(row, pairs)
         if not history.questions.numel():
             raise UsageError("Give at least one question with its answer.")
-        return top_guesses(self.model.card, row.classifier(self.model, classifier).probabilities(history)[0, -1])[0]
+        judge = required(row.classifier(self.model, classifier), Classifier)
+        return top_guesses(self.model.card, judge.probabilities(history)[0, -1])[0]
 
     def why_not(self, explanation: Explanation, rival: str) -> Contrast:
-        """`rival` is a label or a class id."""
+        """Weigh an explanation's answers against `rival`, a label or a class id.
+
+        Returns
+        -------
+        Contrast
+            With the answers that speak `against` it, and the best `separating` question that was not asked.
+
+        Raises
+        ------
+        UsageError
+            If the class is unknown, or the answers are not Yes or No.
+        """
         return contrast(self.model, explanation, rival)
 
     def play(self, pairs: Pairs = (), rejected: Iterable[str] = ()) -> Turn:
-        """The next question, and the candidates so far, when a person answers. `rejected` names wrong guesses."""
+        """Take a turn of the game, in which a person gives the `pairs` and has `rejected` some guesses.
+
+        Returns
+        -------
+        Turn
+            With the next `question`, the `candidates` so far, and whether the first is `sure`.
+
+        Raises
+        ------
+        UsageError
+            If a question or class is unknown, or every class is rejected.
+        """
         card, history = self.model.card, self._history(find_method(self.model, GAME_METHOD), pairs)
         return next_turn(self.model, history, {index_of(n, "class", card.class_ids, card.labels) for n in rejected})
 
@@ -139,7 +241,7 @@ class Explainer:
     def _numbered(self, method: Method, pairs: Pairs) -> list[tuple[int, float]]:
         values: dict[int, float] = {}
         for question, answer in pairs:
-            index = index_of(question, "question", method.questions(self.model))
+            index = index_of(question, "question", method.answerer.questions(self.model))
             if index in values:
                 raise UsageError(f'The question "{question}" is answered twice.')
             values[index] = _value(method, question, answer)

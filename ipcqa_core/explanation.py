@@ -1,129 +1,42 @@
-"""An explanation as plain data, with every length in it."""
+"""What `Explainer.explain` returns."""
 
 import os
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 from ipcqa_core.errors import UsageError
-from ipcqa_core.pictures import Preview
+from ipcqa_core.methods.record import ExplanationRecord
+from ipcqa_core.render.files import notebook_html, save
 
 
-@dataclass(frozen=True)
-class Guess:
-    label: str
-    class_id: str
-    confidence: float
+class Explanation(ExplanationRecord):
+    """A verdict, and the questions and answers behind it.
 
+    Attributes
+    ----------
+    label, class_id, confidence
+        The verdict as it is shown, the data set's own name for it, and its probability.
+    steps : list of Step
+        The questions in order, each with its answer, its SparseCode coefficient and the best guess so far.
+    familiar : bool
+        False if the picture is like none of the classes. The verdict is then only the closest guess.
+    """
 
-@dataclass(frozen=True)
-class Step:
-    question: str
-    answer: bool | None  # None for "can't tell", and for a continuous answer
-    coefficient: float  # the SparseCode coefficient, at this explanation's length
-    label: str  # the best guess after this step
-    class_id: str
-    confidence: float
-    score: float | None = None  # a continuous answer
-    weight: float | None = None  # the factor by which this answer favours the verdict
-    corrected: bool = False  # given by the user
-
-    def to_dict(self) -> dict[str, Any]:
-        optional = ("score", "weight", "corrected")
-        return {
-            key: value
-            for key, value in vars(self).items()
-            if key not in optional or not (value is None or value is False)
-        }
-
-
-@dataclass(frozen=True)
-class Stage:
-    """The explanation at one length."""
-
-    steps: tuple[Step, ...]
-    guesses: tuple[Guess, ...]  # the verdict, then the runners-up
-    accuracy: float | None  # of this method at this length, on test pictures; None after a correction, or if unfamiliar
-
-
-@dataclass(frozen=True)
-class Caption:
-    """What a reader needs to know about the model and the method."""
-
-    model_title: str
-    scope: str
-    notice: str
-    method_title: str
-    method_summary: str
-    score_name: str  # empty if the answers are Yes or No
-    test_pictures: int
-    credit: str = ""  # the picture's
-
-
-@dataclass(frozen=True)
-class Explanation:
-    image: str
-    model: str
-    method: str
-    classifier: str
-    familiar: bool
-    length: int
-    stages: tuple[Stage, ...] = field(repr=False)
-    caption: Caption = field(repr=False)
-    preview: Preview = field(repr=False)
-
-    @property
-    def stage(self) -> Stage:
-        return self.stages[self.length - 1]
-
-    @property
-    def steps(self) -> list[Step]:
-        return list(self.stage.steps)
-
-    @property
-    def label(self) -> str:
-        return self.stage.guesses[0].label
-
-    @property
-    def class_id(self) -> str:
-        return self.stage.guesses[0].class_id
-
-    @property
-    def confidence(self) -> float:
-        return self.stage.guesses[0].confidence
-
-    def at(self, length: int) -> "Explanation":
-        """The same game, stopped after `length` questions."""
+    def at(self, length: int) -> Self:
+        """The same explanation, stopped after `length` questions. Raises UsageError if there are not so many."""
         return replace(self, length=checked_length(length, len(self.stages)))
 
-    def when_sure(self, confidence: float) -> "Explanation":
+    def when_sure(self, confidence: float) -> Self:
         """Stopped as soon as the verdict reaches `confidence`, and at the present length at the latest."""
         if not 0 < confidence <= 1:
             raise UsageError("The confidence must be above 0 and at most 1, for example 0.9.")
-        sure = (index for index, step in enumerate(self.steps, 1) if step.confidence >= confidence)
-        return self.at(next(sure, self.length))
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `ipcqa explain --json` prints, and the page's API returns."""
-        return {
-            "image": self.image,
-            "model": self.model,
-            "method": self.method,
-            **asdict(self.stage.guesses[0]),
-            "familiar": self.familiar,
-            "steps": [step.to_dict() for step in self.steps],
-        }
-
-    # Drawing lives in `ui`, which is imported only here and only when a drawing is asked for.
+        return self.at(self.sure_length(confidence, self.length))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """As PNG, PDF, JSON or HTML, by the file's extension."""
-        from ipcqa_core.ui.exports import save
-
+        """Write a .png, .pdf, .json or .html file. Raises UsageError for another extension, or the picture itself."""
         save(self, path)
 
     def _repr_html_(self) -> str:
-        from ipcqa_core.ui.exports import notebook_html
-
         return notebook_html(self)
 
 

@@ -4,14 +4,13 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from PIL import ImageOps
 from playwright.sync_api import Error as PlaywrightError
 from playwright.sync_api import sync_playwright
-from samples import CLASSES, DUCK, TABLE, example
+from samples import CLASSES, DUCK, TABLE, example, save_views
 
 from ipcqa_core import Explainer
 from ipcqa_core.cli import main
-from ipcqa_core.pictures import load_picture
+from ipcqa_core.vision.pictures import load_picture
 from ipcqa_train.benchmarks.serving import SERVE, running_server
 
 
@@ -83,14 +82,10 @@ def stand_in():
 
 @pytest.fixture(scope="session")
 def own_pictures(tmp_path_factory):
-    """Three unequal classes of views of one photo each, with the litter that real folders have."""
+    """Three unequal classes of views of one photo each, with the litter of real folders. Too alike to measure on."""
     root = tmp_path_factory.mktemp("own") / "photos"
     for (name, source), count in zip(CLASSES.items(), (10, 10, 14), strict=True):
-        (root / name).mkdir(parents=True)
-        picture = load_picture(example(source))
-        for number in range(count):
-            view = ImageOps.fit(picture.rotate(3 * number - 15), (260, 240), bleed=0.05 + 0.01 * number)
-            (ImageOps.mirror(view) if number % 2 else view).save(root / name / f"{number}.png")
+        save_views(example(source), root / name, count)
     (root / "cat" / ".DS_Store").write_bytes(b"\0")
     (root / "cat" / "broken.jpg").write_text("not a picture")
     load_picture(root / "cat" / "0.png").save(root / "cat" / "copy.bmp")

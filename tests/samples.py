@@ -1,10 +1,21 @@
 """Pictures and a table that several test files use."""
 
-from ipcqa_core.examples import gallery
+from PIL import ImageOps
+
+from ipcqa_core.gallery import gallery
+from ipcqa_core.vision.pictures import load_picture
 
 
 def example(name):
     return next(entry.path for entry in gallery() if entry.id == name)
+
+
+def save_views(photo, folder, count, prefix=""):
+    folder.mkdir(parents=True, exist_ok=True)
+    picture = load_picture(photo)
+    for number in range(count):
+        view = ImageOps.fit(picture.rotate(3 * number - 15), (260, 240), bleed=0.05 + 0.01 * number)
+        (ImageOps.mirror(view) if number % 2 else view).save(folder / f"{prefix}{number}.png")
 
 
 DUCK, PELICAN, TRUCK, DOG = map(example, ("duck", "pelican", "firetruck", "dog"))

@@ -6,7 +6,7 @@ from PIL import Image
 from samples import CRAB, DUCK, PELICAN, PINCERS, TRUCK, example
 
 from ipcqa_core import Explainer
-from ipcqa_core.pictures import load_picture
+from ipcqa_core.vision.pictures import load_picture
 
 
 def test_json_has_a_line_per_file_and_goes_on_after_a_bad_one(ipcqa, birds, tmp_path):
@@ -80,7 +80,7 @@ def test_figures_take_dollar_signs_and_every_kind_of_answer(own_model, birds, du
 def test_examples_download_names_itself_and_joins_the_gallery(ipcqa, stand_in, tmp_path, monkeypatch):
     from dataclasses import replace
 
-    from ipcqa_core import examples
+    from ipcqa_core import gallery as examples
 
     monkeypatch.setenv("IPCQA_CACHE", str(tmp_path))
     agents = []

@@ -3,7 +3,7 @@ import re
 from pathlib import Path
 
 from ipcqa_assets import RESULTS
-from ipcqa_train.result_tables import all_sections
+from ipcqa_train.evaluate.sections import all_sections
 
 ROOT = Path(__file__).parents[1]
 RECORDED = json.loads((RESULTS / "results.json").read_bytes())

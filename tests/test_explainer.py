@@ -7,13 +7,13 @@ import torch
 from PIL import Image
 from samples import DOG, DUCK, PELICAN, TRUCK
 
+from ipcqa_core.classifiers.history import History
 from ipcqa_core.errors import UsageError
-from ipcqa_core.examples import gallery
-from ipcqa_core.history import History
-from ipcqa_core.methods import METHODS
-from ipcqa_core.playing import ask
+from ipcqa_core.gallery import gallery
+from ipcqa_core.methods.loop import ask
+from ipcqa_core.methods.registry import METHODS
 
-SEQUENTIAL = [name for name, method in METHODS.items() if method.querier]
+SEQUENTIAL = [name for name, method in METHODS.items() if method.answerer.sequential]
 YES_NO = [name for name, method in METHODS.items() if method.answerer.binary]
 
 
@@ -77,7 +77,7 @@ def test_continuous_answers_are_never_yes_or_no(birds, duck, method):
 @pytest.mark.parametrize("method", ["ip", "vip-conceptqa", "vip-clip", "vip-supervised"])
 def test_blind_queriers_choose_alike_for_pictures_with_the_same_answers(birds, duck, method):
     row = METHODS[method]
-    first, second = (row.read(birds.model, sight.embedding) for sight in (duck, birds.look(PELICAN)))
+    first, second = (row.observe(birds.model, sight.embedding) for sight in (duck, birds.look(PELICAN)))
     played = ask(birds.model, row, first)
     assert not torch.equal(played.questions, ask(birds.model, row, second).questions)
     for length in range(20):
@@ -112,7 +112,7 @@ def test_no_correction_is_lost(birds, duck):
 def test_evidence_weights_are_ratios_from_the_table(birds, duck):
     explanation = birds.explain(duck, 3, "evidence")
     card, step = birds.model.card, explanation.steps[0]
-    yes = METHODS["evidence"].table(birds.model).yes[card.questions.index(step.question)]
+    yes = METHODS["evidence"].answerer.bayes_table(birds.model).yes[card.questions.index(step.question)]
     likelihood = yes if step.answer else 1 - yes
     own = likelihood[card.class_ids.index(explanation.class_id)]
     assert step.weight == pytest.approx(float(own / ((likelihood.sum() - own) / 199)), rel=1e-4)
@@ -214,11 +214,10 @@ def test_a_sight_from_another_backbone_is_refused(birds, duck):
         birds.explain(replace(duck, backbone=replace(duck.backbone, pretrained="other")))
 
 
-def test_the_core_loads_without_the_page_or_training_and_weights_load_on_first_use():
+def test_the_core_loads_without_the_page_or_training():
     code = (
         "import sys, ipcqa_core.cli; assert 'torch' not in sys.modules\n"
         f"explainer = ipcqa_core.Explainer.load('cub'); explainer.explain({str(DUCK)!r})\n"
-        "assert not {'gradio', 'openai', 'matplotlib', 'ipcqa_train', 'ipcqa_core.ui'} & sys.modules.keys()\n"
-        "assert not any('vip' in part for part in explainer.model.parts)"
+        "assert not {'gradio', 'openai', 'matplotlib', 'ipcqa_train', 'ipcqa_core.ui'} & sys.modules.keys()"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

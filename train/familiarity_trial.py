@@ -10,12 +10,11 @@ from pathlib import Path
 import torch
 
 from ipcqa_core.explainer import Explainer
-from ipcqa_core.recogniser import Recogniser
-from ipcqa_train.data_sets import DATA_SETS
-from ipcqa_train.fitting import Fitting
-from ipcqa_train.measures import share
-from ipcqa_train.sources import embedding_file
-from ipcqa_train.splits import Split
+from ipcqa_train.data.data_sets import DATA_SETS
+from ipcqa_train.data.sources import embedding_file
+from ipcqa_train.data.splits import Split
+from ipcqa_train.evaluate.measures import share
+from ipcqa_train.fit.model import Fitting
 
 GROUPS = 5
 
@@ -41,7 +40,7 @@ def main(folder: Path) -> None:
             distance[~tested_known] > limit
         )
     things = embedding_file(folder, "cifar100", "test", shipped.backbone).embeddings  # no class of it is a bird
-    flagged["CIFAR-100 pictures, shipped model"].append(~shipped.model.part("recogniser", Recogniser).familiar(things))
+    flagged["CIFAR-100 pictures, shipped model"].append(~shipped.model.weights.recogniser.familiar(things))
     for title, marks in flagged.items():
         print(f"{title}: {share(torch.cat(marks)):.1%} flagged")
 

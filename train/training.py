@@ -6,19 +6,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ipcqa_assets import QUESTIONS
-from ipcqa_core.backbone import DEFAULT_BACKBONE, find_backbone, shared_backbone
-from ipcqa_core.card import Card
 from ipcqa_core.errors import DataError, UsageError
-from ipcqa_core.methods import DEFAULT_METHOD, METHODS, Method
-from ipcqa_core.model_folder import CARD_FILE, save_model
-from ipcqa_train import sources
-from ipcqa_train.attributes import Attributes, find_attributes, read_attributes
-from ipcqa_train.data_sets import DATA_SETS, Description, download, labels_for
-from ipcqa_train.evaluation import check_backbone
-from ipcqa_train.fitting import Fitting
-from ipcqa_train.splits import split_bytes
-from ipcqa_train.summary import measure_and_summarise
-from ipcqa_train.tables import read_table, warn_of_twins
+from ipcqa_core.methods.registry import DEFAULT_METHOD, METHODS, Method
+from ipcqa_core.models.card import Card
+from ipcqa_core.models.folder import CARD_FILE, save_model
+from ipcqa_core.support.files import check_replaceable
+from ipcqa_core.vision.backbone import DEFAULT_BACKBONE, find_backbone, shared_backbone
+from ipcqa_train.data import sources
+from ipcqa_train.data.attributes import Attributes, find_attributes, read_attributes
+from ipcqa_train.data.data_sets import DATA_SETS, Description, download, labels_for
+from ipcqa_train.data.splits import split_bytes
+from ipcqa_train.evaluate.methods import check_backbone
+from ipcqa_train.evaluate.summary import measure_and_summarise
+from ipcqa_train.fit.model import Fitting
+from ipcqa_train.questions.table import read_table, warn_of_twins
 
 
 @dataclass(frozen=True)
@@ -92,15 +93,7 @@ def _check_job(job: Job) -> None:
         raise UsageError(f"Training on {job.source} needs a table: pass --questions. `ipcqa questions` writes one.")
     if job.data and (job.embeddings or not job.data_set):
         raise UsageError("--data is for a copy of cub, cifar10 or cifar100, and does not go with --embeddings.")
-    if job.out.exists() and not job.out.is_dir():
-        raise UsageError(f"{job.out} is a file. --out names the model's folder.")
-    if job.out.exists() and any(job.out.iterdir()):
-        if not (job.out / CARD_FILE).exists():
-            raise UsageError(f"{job.out} holds other files, and no model. Name a new or empty folder.")
-        if not job.force:
-            raise UsageError(f"{job.out} already holds a model. Pass --force to replace it.")
-    if Path.cwd().is_relative_to(job.out.resolve()):
-        raise UsageError("The model's folder is replaced as a whole, so it cannot be the current folder.")
+    check_replaceable(job.out, CARD_FILE, "a model", job.force)
     parent = next(folder for folder in job.out.resolve().parents if folder.exists())
     if not parent.is_dir() or not os.access(parent, os.W_OK):
         raise UsageError(f"{job.out} cannot be written: {parent} is not a folder that you may write to.")

@@ -1,1 +1,1 @@
-"""The web page and the explanation view."""
+"""The Gradio page."""

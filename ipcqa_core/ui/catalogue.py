@@ -1,4 +1,4 @@
-"""The models and examples that a page offers."""
+"""What a page starts from: its script, its models and its examples."""
 
 import io
 import os
@@ -8,17 +8,23 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from ipcqa_core.card import DEFAULT_LENGTH
-from ipcqa_core.examples import Example, gallery
 from ipcqa_core.explainer import Explainer
 from ipcqa_core.explanation import Explanation
-from ipcqa_core.free_questions import MAX_QUESTION_LENGTH
-from ipcqa_core.methods import CLASSIFIER_TITLES, Method, methods_of
-from ipcqa_core.model_folder import SHIPPED, locate
-from ipcqa_core.pictures import CENTRE, MAX_BYTES, load_picture
-from ipcqa_core.ui.view import data_url
+from ipcqa_core.gallery import Example, gallery
+from ipcqa_core.methods.free_questions import MAX_QUESTION_LENGTH
+from ipcqa_core.methods.registry import CLASSIFIER_TITLES, Method, methods_of
+from ipcqa_core.models.card import DEFAULT_LENGTH
+from ipcqa_core.models.folder import SHIPPED, load_model, locate
+from ipcqa_core.render.view import data_url, renderer, sources
+from ipcqa_core.vision.framing import CENTRE
+from ipcqa_core.vision.pictures import MAX_BYTES, load_picture
 
 THUMBNAIL_SIDE = 124
+PAGE_FILES = Path(__file__).parent / "web"
+
+
+def page_script() -> str:
+    return renderer() + sources(*sorted(PAGE_FILES.glob("*.js")))
 
 
 class Catalogue:
@@ -26,10 +32,9 @@ class Catalogue:
         self.explainers: dict[str, Explainer] = {}
         self.folders: dict[str, Path] = {}
         for folder in dict.fromkeys(map(locate, [*SHIPPED, *own_models])):
-            explainer = Explainer.load(folder)
             names = (folder.name if number == 1 else f"{folder.name}-{number}" for number in count(1))
-            explainer.model.name = next(name for name in names if name not in self.explainers)
-            self.explainers[explainer.model.name], self.folders[explainer.model.name] = explainer, folder
+            name = next(name for name in names if name not in self.explainers)
+            self.explainers[name], self.folders[name] = Explainer(replace(load_model(folder), name=name)), folder
         self.examples = {example.id: example for example in gallery()}
         self.first_example = next(example for example in self.examples.values() if example.model == SHIPPED[0])
 
@@ -76,7 +81,7 @@ def _method_entry(method: Method) -> dict[str, Any]:
         "title": method.title,
         "classifiers": [(name, CLASSIFIER_TITLES[name]) for name in method.classifiers],
         # Corrections carry over between methods that answer the same questions with Yes or No.
-        "corrects": method.answerer.part_name("questions") if method.answerer.binary else None,
+        "corrects": ("attributes" if method.answerer.supervised else "questions") if method.answerer.binary else None,
     }
 
 

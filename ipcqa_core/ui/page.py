@@ -9,14 +9,14 @@ from typing import Any
 import gradio as gr
 from starlette.middleware import Middleware
 
-from ipcqa_core.card import DEFAULT_LENGTH
 from ipcqa_core.errors import IpcqaError, UsageError
-from ipcqa_core.model_folder import SHIPPED
-from ipcqa_core.pictures import MAX_BYTES
+from ipcqa_core.models.card import DEFAULT_LENGTH
+from ipcqa_core.models.folder import SHIPPED
+from ipcqa_core.render.view import WEB, script_literal, sources
 from ipcqa_core.ui import uploads
-from ipcqa_core.ui.catalogue import Catalogue
+from ipcqa_core.ui.catalogue import PAGE_FILES, Catalogue, page_script
 from ipcqa_core.ui.service import Service
-from ipcqa_core.ui.view import APP_SCRIPTS, script, script_literal, stylesheet
+from ipcqa_core.vision.pictures import MAX_BYTES
 
 
 def build_page(service: Service) -> gr.Blocks:
@@ -37,7 +37,7 @@ def build_page(service: Service) -> gr.Blocks:
     with gr.Blocks(title="ipcqa", analytics_enabled=False, delete_cache=delete_cache, fill_width=True) as page:
         gr.HTML(
             html_template='<div class="ipcqa"></div>',
-            js_on_load=f"{script(APP_SCRIPTS)}\n{mount}",
+            js_on_load=f"{page_script()}\n{mount}",
             server_functions=[respond],
             apply_default_css=False,
             padding=False,
@@ -47,7 +47,7 @@ def build_page(service: Service) -> gr.Blocks:
             uploads.guarded(gr.Textbox(SHIPPED[0], label="model", visible=False)),
             uploads.guarded(gr.Number(DEFAULT_LENGTH, label="length", visible=False)),
         ]
-        # No limit here: the service's lanes queue the work, and say "busy" when they are full.
+        # No limit here: the service queues the work, and says "busy" when it is full.
         gr.Button(visible=False).click(
             explain, inputs, gr.JSON(visible=False), api_name="explain", concurrency_limit=None
         )
@@ -65,7 +65,7 @@ def serve(own_models: Sequence[str | os.PathLike[str]] = (), host: str | None = 
                 server_port=port,
                 max_file_size=MAX_BYTES,
                 theme=gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]),
-                head=f"<style>{stylesheet()}{stylesheet('gradio')}</style>",
+                head=f"<style>{sources(WEB / 'style.css', PAGE_FILES / 'gradio.css')}</style>",
                 footer_links=[],
                 run_history=False,
                 enable_monitoring=False,

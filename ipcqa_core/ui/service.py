@@ -9,18 +9,20 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, StrictBool, ValidationError
 
-from ipcqa_core.backbone import BackboneId
 from ipcqa_core.errors import IpcqaError, PictureError, UsageError
 from ipcqa_core.explainer import Explainer, fitting_model
 from ipcqa_core.explanation import Explanation, checked_length
-from ipcqa_core.methods import find_method
-from ipcqa_core.pictures import CENTRE, Crop
-from ipcqa_core.sight import Sight
+from ipcqa_core.methods.contrast import Contrast
+from ipcqa_core.methods.registry import find_method
+from ipcqa_core.render.files import MEDIA_TYPES, render
+from ipcqa_core.render.view import guess_view, results_view, view_of
+from ipcqa_core.render.wording import percent
 from ipcqa_core.ui.catalogue import Catalogue, credited
-from ipcqa_core.ui.exports import MEDIA_TYPES, render
-from ipcqa_core.ui.lane import Lane
 from ipcqa_core.ui.uploads import uploaded_file
-from ipcqa_core.ui.view import results_view, view_of
+from ipcqa_core.ui.work_queue import WorkQueue
+from ipcqa_core.vision.backbone import BackboneId
+from ipcqa_core.vision.framing import CENTRE, Crop
+from ipcqa_core.vision.sight import Sight
 
 QUEUE_LIMIT = 48
 CACHED_SIGHTS = 128  # about 300 kB each
@@ -47,12 +49,19 @@ class Request(BaseModel):
     format: Literal["png", "pdf", "json", "html"] = "json"
 
 
+def _contrast_view(contrast: Contrast) -> dict[str, Any]:
+    view = asdict(contrast)
+    for entry in filter(None, [*view["against"], view["separating"]]):
+        entry["percents"] = percent(entry["verdict_share"]), percent(entry["rival_share"])
+    return view
+
+
 class Service:
     def __init__(self, catalogue: Catalogue) -> None:
         self.catalogue = catalogue
         limit = int(os.environ.get("IPCQA_QUEUE_LIMIT", QUEUE_LIMIT))
-        # Two lanes, so that a correction does not wait behind other visitors' uploads.
-        self._slow, self._quick = Lane(limit), Lane(4 * limit)
+        # Two queues, so that a correction does not wait behind other visitors' uploads.
+        self._slow, self._quick = WorkQueue(limit), WorkQueue(4 * limit)
         self._sights: OrderedDict[tuple[Path, Crop, BackboneId], Sight] = OrderedDict()
 
     async def respond(self, fields: Any) -> dict[str, Any]:
@@ -80,16 +89,18 @@ class Service:
             return results_view()
         explainer = self._explainer(request.model)
         if request.action == "game":
-            return asdict(await self._quick.run(lambda: explainer.play(request.corrections, request.rejected)))
+            turn = await self._quick.run(lambda: explainer.play(request.corrections, request.rejected))
+            return vars(turn) | {"candidates": list(map(guess_view, turn.candidates))}
         sight = await self._sight(explainer, request.picture, request.crop or CENTRE)
         if request.action == "ask":
-            return asdict(await self._slow.run(lambda: explainer.ask(sight, request.question, request.method)))
-        lane, job = {
+            reply = await self._slow.run(lambda: explainer.ask(sight, request.question, request.method))
+            return vars(reply) | {"percent": percent(max(reply.probability, 1 - reply.probability))}
+        queue, job = {
             "explain": (self._quick, self._view),
             "why_not": (self._quick, self._contrasts),
             "export": (self._slow, self._file),
         }[request.action]
-        return await lane.run(lambda: job(explainer, sight, request))
+        return await queue.run(lambda: job(explainer, sight, request))
 
     def _explainer(self, model: str) -> Explainer:
         if model not in self.catalogue.explainers:
@@ -123,7 +134,7 @@ class Service:
     def _contrasts(self, explainer: Explainer, sight: Sight, request: Request) -> list[dict[str, Any]]:
         explanation = self._explain(explainer, sight, request)
         lengths = range(1, explanation.length + 1)
-        return [asdict(explainer.why_not(explanation.at(length), request.rival)) for length in lengths]
+        return [_contrast_view(explainer.why_not(explanation.at(length), request.rival)) for length in lengths]
 
     def _file(self, explainer: Explainer, sight: Sight, request: Request) -> dict[str, str]:
         explanation = self._explain(explainer, sight, request).at(request.length)

@@ -1,5 +1,6 @@
 """`ipcqa benchmark`: speed and memory, each figure beside its baseline from the same run."""
 
+import itertools
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
@@ -13,7 +14,7 @@ def run_benchmarks(names: Sequence[str], pictures: Path | None, questions: Path 
     from ipcqa_train.benchmarks import precision, scaling, serving, speed
 
     suites: dict[str, Callable[[], Iterator[Figure]]] = {
-        "speed": speed.measure,
+        "speed": lambda: itertools.chain(speed.measure(), serving.measure_page()),
         "start": serving.measure_start,
         "load": serving.measure_load,
         "training": lambda: scaling.measure(pictures, questions),

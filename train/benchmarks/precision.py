@@ -8,17 +8,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ipcqa_core.backbone import Backbone
 from ipcqa_core.errors import DataError, UsageError
-from ipcqa_core.methods import find_method
-from ipcqa_core.model import Model
-from ipcqa_core.model_folder import load_model
-from ipcqa_core.playing import ask_many
+from ipcqa_core.methods.loop import ask_many
+from ipcqa_core.methods.registry import find_method
+from ipcqa_core.models.folder import load_model
+from ipcqa_core.models.model import Model
+from ipcqa_core.vision.backbone import Backbone
 from ipcqa_train.benchmarks.figures import Figure
-from ipcqa_train.embedding import embed_items
-from ipcqa_train.evaluation import judge
-from ipcqa_train.folders import Item
-from ipcqa_train.sources import list_pictures
+from ipcqa_train.data.embedding import embed_items
+from ipcqa_train.data.folders import Item
+from ipcqa_train.data.sources import list_pictures
+from ipcqa_train.evaluate.methods import judge
 
 LENGTHS = {"3 questions": [3], "5 questions": [5], "10 questions": [10], "all lengths": list(range(1, 21))}
 
@@ -60,5 +60,5 @@ def _embeddings(model: Model, items: list[Item], precision: torch.dtype) -> Tens
 def _right(model: Model, embeddings: Tensor, labels: Tensor) -> Tensor:
     """The default method's hits, (N, T)."""
     method = find_method(model, None)
-    reading = method.read(model, embeddings)
-    return judge(model, method, None, reading, ask_many(model, method, reading), labels).right.double()
+    seen = method.observe(model, embeddings)
+    return judge(model, method, None, seen, ask_many(model, method, seen), labels).right.double()

@@ -15,7 +15,7 @@ import psutil
 from ipcqa_core.errors import IpcqaError, UsageError
 from ipcqa_train.benchmarks.figures import Figure
 from ipcqa_train.benchmarks.serving import megabytes
-from ipcqa_train.folders import list_folder
+from ipcqa_train.data.folders import list_folder
 
 PER_CLASS = (40, 400)
 

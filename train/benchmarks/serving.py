@@ -1,5 +1,6 @@
 """Start-up time, memory and behaviour under load, of a server started here on loopback."""
 
+import itertools
 import os
 import socket
 import subprocess
@@ -11,15 +12,19 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any
 
+import httpx
 import psutil
 from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
 
 from ipcqa_core.errors import IpcqaError
 from ipcqa_core.explainer import Explainer
-from ipcqa_core.model_folder import SHIPPED
+from ipcqa_core.gallery import gallery
+from ipcqa_core.models.folder import SHIPPED
 from ipcqa_train.benchmarks.figures import Figure, median_seconds
 from ipcqa_train.benchmarks.speed import photos
 
@@ -55,6 +60,12 @@ def _answers(address: str) -> bool:
         return False
 
 
+def page_request(client: httpx.Client, **request: Any) -> dict[str, Any]:
+    """What the page sends. Its one component is the first that Gradio numbers."""
+    body = {"session_hash": "benchmark", "component_id": 1, "fn_name": "respond", "data": request}
+    return client.post("gradio_api/component_server", json=body).raise_for_status().json()
+
+
 def megabytes(process: psutil.Process) -> float:
     return process.memory_info().rss / 1e6
 
@@ -74,6 +85,29 @@ def measure_start() -> Iterator[Figure]:
             client.predict(handle_file(photo), model, 5, api_name="/explain")
         client.close()
         yield Figure("Memory after a 12-megapixel photo with each model", megabytes(process), "MB")
+
+
+def measure_page() -> Iterator[Figure]:
+    request: dict[str, Any] = {"action": "explain", "model": "cub", "picture": {"example": gallery()[0].id}}
+    crops = ({"size": 1 - number / 1000} for number in itertools.count())
+    with running_server() as (address, _), httpx.Client(base_url=address, timeout=60) as client:
+
+        def send(**changes: Any) -> Any:
+            return page_request(client, **request | changes)["result"]
+
+        def first() -> None:
+            request["crop"] = next(crops)  # not cached, as for a new picture
+            send()
+
+        step = send()["stages"][1]["steps"][1]
+        changes: dict[str, dict[str, Any]] = {
+            "Changing the model": {"model": "cifar100"},
+            "Changing the method": {"method": "evidence"},
+            "Correcting an answer": {"corrections": [[step["question"], not step["answer"]]]},
+        }
+        baseline, *times = median_seconds(first, *(partial(send, **change) for change in changes.values()), rounds=15)
+    for work, seconds in zip(changes, times, strict=True):
+        yield Figure(work, 1000 * seconds, "ms", "the first explanation", 1000 * baseline)
 
 
 def measure_load() -> Iterator[Figure]:

@@ -1,12 +1,9 @@
 """The library's speed, against stock open_clip and scikit-learn."""
 
-import asyncio
 import itertools
 import tempfile
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 import open_clip
 import torch
@@ -14,18 +11,17 @@ import torch.nn.functional as F
 from PIL import Image, ImageOps
 from sklearn.linear_model import orthogonal_mp_gram
 
-from ipcqa_core.answerers import ClipSpace
-from ipcqa_core.backbone import stock_model
-from ipcqa_core.examples import gallery
 from ipcqa_core.explainer import Explainer
-from ipcqa_core.lean_clip import has_bfloat16
-from ipcqa_core.pictures import load_picture
-from ipcqa_core.pursuit import pursue
-from ipcqa_core.ui.catalogue import Catalogue
-from ipcqa_core.ui.service import Service
+from ipcqa_core.gallery import gallery
+from ipcqa_core.methods.loop import ask_many
+from ipcqa_core.methods.registry import METHODS
+from ipcqa_core.models.model import Model
+from ipcqa_core.vision.backbone import stock_model
+from ipcqa_core.vision.lean_clip import has_bfloat16
+from ipcqa_core.vision.pictures import load_picture
 from ipcqa_train.benchmarks.figures import Figure, median_seconds
-from ipcqa_train.embedding import embed_items
-from ipcqa_train.folders import Item
+from ipcqa_train.data.embedding import embed_items
+from ipcqa_train.data.folders import Item
 
 FOLDER_PICTURES, STOCK_BATCH, SIGNALS = 48, 16, 10_000
 
@@ -43,8 +39,7 @@ def measure() -> Iterator[Figure]:
     yield Figure(f"Processor ({'with' if has_bfloat16() else 'without'} bfloat16)", torch.get_num_threads(), "threads")
     with tempfile.TemporaryDirectory() as folder:
         yield from _embedding(explainer, Path(folder))
-    yield _pursuit(explainer.model.part("space", ClipSpace))
-    yield from _page()
+    yield from _pursuit(explainer.model)
 
 
 def _embedding(explainer: Explainer, folder: Path) -> Iterator[Figure]:
@@ -74,43 +69,20 @@ def _embedding(explainer: Explainer, folder: Path) -> Iterator[Figure]:
     yield Figure(f"Embedding a folder of {len(paths)}", ours, "s", "stock, batched", theirs)
 
 
-def _pursuit(space: ClipSpace) -> Figure:
+def _pursuit(model: Model) -> Iterator[Figure]:
     """On draws from the normal distribution of CUB's training embeddings."""
+    space = model.weights.space
     variances, axes = torch.linalg.eigh(space.covariance)
     noise = torch.randn(SIGNALS, len(variances), generator=torch.Generator().manual_seed(0))
-    correlations = space.dot_products(F.normalize(space.mean + noise * variances.clamp_min(0).sqrt() @ axes.T))
+    signals = F.normalize(space.mean + noise * variances.clamp_min(0).sqrt() @ axes.T)
+    method = METHODS["ip-omp-clip"]
+    seen = method.observe(model, signals)
     ours, theirs = median_seconds(
-        lambda: pursue(space.gram, correlations, 20),
-        lambda: orthogonal_mp_gram(space.gram.numpy(), correlations.T.numpy(), n_nonzero_coefs=20),
+        lambda: ask_many(model, method, seen),
+        lambda: orthogonal_mp_gram(space.gram.numpy(), space.dot_products(signals).T.numpy(), n_nonzero_coefs=20),
         rounds=3,
         warm_up=False,
     )
-    return Figure(f"IP-OMP, length 20, {SIGNALS:,} pictures", ours, "s", "orthogonal_mp_gram", theirs)
-
-
-def _page() -> Iterator[Figure]:
-    service, loop = Service(Catalogue()), asyncio.new_event_loop()
-    request: dict[str, Any] = {
-        "action": "explain",
-        "model": "cub",
-        "picture": {"example": service.catalogue.first_example.id},
-    }
-    crops = ({"size": 1 - number / 1000} for number in itertools.count())
-
-    def send(**changes: Any) -> Any:
-        return loop.run_until_complete(service.respond(request | changes))["result"]
-
-    def first() -> None:
-        request["crop"] = next(crops)  # not cached, as for a new picture
-        send()
-
-    step = send()["stages"][1]["steps"][1]
-    changes: dict[str, dict[str, Any]] = {
-        "Changing the model": {"model": "cifar100"},
-        "Changing the method": {"method": "evidence"},
-        "Correcting an answer": {"corrections": [[step["question"], not step["answer"]]]},
-    }
-    baseline, *times = median_seconds(first, *(partial(send, **change) for change in changes.values()), rounds=15)
-    loop.close()
-    for work, seconds in zip(changes, times, strict=True):
-        yield Figure(work, 1000 * seconds, "ms", "the first explanation", 1000 * baseline)
+    yield Figure(
+        f"The paper's IP-OMP querier, length 20, {SIGNALS:,} pictures", ours, "s", "orthogonal_mp_gram", theirs
+    )

@@ -39,7 +39,7 @@ function comparePanel(app) {
     const [[verdict], record] = [view.stages[length - 1].guesses, testRecord(view, length, state)];
     return h("section.iq-column", { "aria-label": view.caption.method_title },
       h("h2", {}, view.caption.method_title), h("p.iq-note", {}, view.caption.method_summary),
-      h("p.iq-column-verdict", {}, h("b", {}, verdict.label), ` ${percent(verdict.confidence)} sure`, view.sequential && ` after ${counted(length, "question")}`),
+      h("p.iq-column-verdict", {}, h("b", {}, verdict.label), ` ${verdict.percent} sure`, view.sequential && ` after ${counted(length, "question")}`),
       record && h("p.iq-note", {}, "Right on ", record, " at this length."),
       h("div.iq-table", {}, stepTable(view, length)));
   }

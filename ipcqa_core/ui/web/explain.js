@@ -98,7 +98,7 @@ function askBox(app) {
     try {
       const reply = await newest(app.backend.call("ask", { ...app.request(), question: text.value }));
       fill(answer, h("span.iq-trait", {}, asQuestion(reply.question)), answerPill(reply.answer),
-        h("span.iq-note", {}, `${percent(reply.answer ? reply.probability : 1 - reply.probability)} sure`));
+        h("span.iq-note", {}, `${reply.percent} sure`));
     } catch (error) {
       fill(answer, error.message);
     }
@@ -149,7 +149,7 @@ function whyNotBox(app) {
     if (rival.value === state.view.stages[shownLength(state.view, state) - 1].guesses[0].class_id) return fill(reply, h("p", {}, `${name} is the verdict.`));
     // The unasked question gets no pill, which would pass for this picture's answer.
     const line = (entry) => h("li", {}, h("span.iq-trait", {}, asQuestion(entry.question)), " ", entry !== separating && answerPill(entry.answer),
-      h("div.iq-note", {}, `The answer is ${entry.answer ? "Yes" : "No"} for ${percent(entry.verdict_share)} of ${verdict} pictures, and for ${percent(entry.rival_share)} of ${name} pictures.`));
+      h("div.iq-note", {}, `The answer is ${entry.answer ? "Yes" : "No"} for ${entry.percents[0]} of ${verdict} pictures, and for ${entry.percents[1]} of ${name} pictures.`));
     fill(reply,
       h("p", {}, against.length ? `These answers speak against ${name}:` : `None of the answers so far speaks clearly against ${name}.`),
       against.length > 0 && h("ul.iq-differences", {}, against.map(line)),

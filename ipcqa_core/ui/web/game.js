@@ -59,8 +59,8 @@ function gamePanel(app) {
           button("Undo", () => goTo(game.before), { disabled: !game.before, "data-key": "undo" }),
           button("Start again", restart, { disabled: !answers.length })),
         h("ol.iq-answered", {}, answers.map(([question, answer]) => h("li", {}, asQuestion(question), " ", answerPill(answer))))),
-      h("div.iq-card", {}, h("h2", {}, "Candidates"), h("ol.iq-candidates", {}, turn.candidates.map(({ label, confidence }) =>
-        h("li", {}, h("span", {}, label), h("span.iq-number", {}, percent(confidence)),
+      h("div.iq-card", {}, h("h2", {}, "Candidates"), h("ol.iq-candidates", {}, turn.candidates.map(({ label, confidence, percent }) =>
+        h("li", {}, h("span", {}, label), h("span.iq-number", {}, percent),
           h("div.iq-share", { style: { width: `${100 * confidence}%` } }))))));
   }
 

@@ -20,7 +20,7 @@ function readLink(boot, live) {
   const query = new URLSearchParams(location.search);
   const display = {
     length: Math.min(Math.max(Math.round(Number(query.get("length"))) || boot.opening.length, 1), 20),
-    confidence: SURE_LEVELS.find((level) => level === Number(query.get("sure"))) ?? null,
+    confidence: boot.opening.view.stops.find(([level]) => level === Number(query.get("sure")))?.[0] ?? null,
   };
   const example = boot.examples.find(({ id }) => id === query.get("example"));
   if (!example) return { display, request: null };

@@ -1,0 +1,1 @@
+"""Answerers: from a picture's features to an answer for every question."""

@@ -1,0 +1,1 @@
+"""Classifiers: from question-answer pairs to class probabilities."""

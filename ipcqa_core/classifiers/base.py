@@ -1,0 +1,39 @@
+"""What all classifiers share: a verdict after every step, and a confidence that means what it says."""
+
+import torch
+from torch import Tensor
+
+from ipcqa_core.classifiers.history import History
+from ipcqa_core.support.stored import Network
+
+
+def uncalibrated(temperature: float = 1.0) -> Tensor:
+    return torch.tensor([[temperature, 0.0]])
+
+
+class Classifier(Network):
+    # A row for each number of answers, from none: a temperature, and the share of probability that is
+    # spread over all classes because the answers themselves may mislead. Neither changes the ranking.
+    calibration: Tensor
+
+    def __init__(self, calibration: Tensor | None) -> None:
+        super().__init__()
+        self.register_buffer("calibration", uncalibrated() if calibration is None else calibration)
+
+    def forward(self, history: History) -> Tensor:
+        """Class logits after each step, (B, T, C)."""
+        raise NotImplementedError
+
+    def probabilities(self, history: History) -> Tensor:
+        answered = (history.values != 0).cumsum(dim=1).clamp_max(len(self.calibration) - 1)
+        temperature, doubt = self.calibration[answered].split(1, dim=-1)
+        sharp = (self(history) / temperature).softmax(dim=-1)
+        return (1 - doubt) * sharp + doubt / sharp.shape[-1]
+
+    def without_answers(self, history: History) -> Tensor:
+        """The last logits, (B, C), if it saw which questions were asked, and each answer as half Yes, half No."""
+        raise NotImplementedError
+
+    def row_weights(self, history: History, verdicts: Tensor) -> Tensor | None:
+        """If the rows add up: the factor by which each of one picture's steps favours each verdict, (V, T)."""
+        return None

@@ -1,0 +1,36 @@
+"""Bayes' rule over a readable table. A question without its answer says nothing."""
+
+import torch
+from torch import Tensor
+
+from ipcqa_core.classifiers.base import Classifier
+from ipcqa_core.classifiers.history import History
+from ipcqa_core.support.stored import Tensors
+
+
+class BayesTable(Classifier):
+    stored_as = torch.float32
+    yes: Tensor  # (Q, C): P(Yes | class), never 0 or 1, so that no single answer rules a class out
+
+    def __init__(self, yes: Tensor, calibration: Tensor | None = None) -> None:
+        super().__init__(calibration)
+        self.register_buffer("yes", yes)
+
+    @classmethod
+    def arguments(cls, stored: Tensors) -> tuple[Tensor, Tensor]:
+        return stored["yes"], stored["calibration"]
+
+    def likelihoods(self, questions: Tensor, values: Tensor) -> Tensor:
+        """P(answer | class), shape (..., C). One half for a skipped question."""
+        return 0.5 + values[..., None] * (self.yes[questions] - 0.5)
+
+    def forward(self, history: History) -> Tensor:
+        return self.likelihoods(history.questions, history.values).log().cumsum(dim=1)
+
+    def without_answers(self, history: History) -> Tensor:
+        return self(History(history.questions, torch.zeros_like(history.values)))[:, -1]
+
+    def row_weights(self, history: History, verdicts: Tensor) -> Tensor:
+        likelihoods = self.likelihoods(history.questions[0], history.values[0])  # (T, C)
+        own = likelihoods[:, verdicts].T
+        return own / ((likelihoods.sum(dim=1) - own) / (likelihoods.shape[1] - 1))

@@ -1,0 +1,88 @@
+"""The kinds of answer: where a model keeps each one's weights, and what its classifier is given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+import torch
+from torch import Tensor
+
+from ipcqa_core.answerers.clip_space import ClipSpace
+from ipcqa_core.answerers.concept_qa import ConceptPredictor, ConceptQA
+from ipcqa_core.classifiers.base import Classifier
+from ipcqa_core.classifiers.bayes import BayesTable
+from ipcqa_core.classifiers.bottleneck import Bottleneck
+from ipcqa_core.classifiers.history import Encoding, History
+from ipcqa_core.models.model import Model
+from ipcqa_core.models.weights import Weights, required
+from ipcqa_core.queriers.base import Observation
+from ipcqa_core.queriers.pursuit import sparse_codes
+from ipcqa_core.support.stored import Network
+
+
+@dataclass(frozen=True)
+class Answerer:
+    scores: Callable[[Weights, Tensor], Tensor]  # (B, D) embeddings to `Observation.scores`
+    encoding: Encoding = Encoding.YES_NO
+    score_name: str = ""  # what a continuous answer is
+    supervised: ClassVar[bool] = False  # answers the human-labelled attributes, not the question table
+    sequential: ClassVar[bool] = True  # the verdict rests on the steps so far
+
+    @property
+    def binary(self) -> bool:
+        return self.encoding is Encoding.YES_NO
+
+    def questions(self, model: Model) -> list[str]:
+        return model.card.attributes if self.supervised else model.card.questions
+
+    def space(self, model: Model) -> ClipSpace:
+        return required(model.weights.attribute_space if self.supervised else model.weights.space, ClipSpace)
+
+    def bayes_table(self, model: Model) -> BayesTable:
+        return required(
+            model.weights.attribute_bayes_table if self.supervised else model.weights.bayes_table, BayesTable
+        )
+
+    def revised_values(self, model: Model, seen: Observation, history: History) -> Tensor | None:
+        """If later steps change earlier answers: the answers as they stand at each length, (B, T, T)."""
+        return None
+
+    def verdicts(self, model: Model, classifier: Network, seen: Observation, history: History) -> Tensor:
+        """Class probabilities after each step, (B, T, C)."""
+        judge = required(classifier, Classifier)
+        if (values := self.revised_values(model, seen, history)) is None:
+            return judge.probabilities(history)
+        by_length = (History(history.questions, row).first(n) for n, row in enumerate(values.unbind(dim=1), 1))
+        return torch.stack([judge.probabilities(pairs)[:, -1] for pairs in by_length], dim=1)
+
+    def row_weights(self, classifier: Network, seen: Observation, history: History, verdicts: Tensor) -> Tensor | None:
+        return required(classifier, Classifier).row_weights(history, verdicts)
+
+
+class _SparseCode(Answerer):
+    def revised_values(self, model: Model, seen: Observation, history: History) -> Tensor:
+        return sparse_codes(self.space(model).atoms, seen.embeddings, history.questions)
+
+
+class _Attributes(Answerer):
+    supervised = True
+
+
+class _AllAttributes(_Attributes):
+    sequential = False
+
+    def verdicts(self, model: Model, classifier: Network, seen: Observation, history: History) -> Tensor:
+        return classifier(seen.scores).softmax(dim=1)[:, None].expand(-1, history.questions.shape[1], -1)
+
+    def row_weights(self, classifier: Network, seen: Observation, history: History, verdicts: Tensor) -> Tensor:
+        contributions = required(classifier, Bottleneck).contributions(seen.scores)
+        return contributions.gather(1, history.questions).exp().expand(len(verdicts), -1)
+
+
+CONCEPT_QA = Answerer(lambda w, x: w.answerer.logits(x, w.space))
+PAPER_QA = Answerer(lambda w, x: required(w.paper_answerer, ConceptQA).logits(x, w.space))
+DOT_PRODUCT = Answerer(lambda w, x: w.space.dot_products(x), Encoding.SCORE, "CLIP score")
+SPARSE_CODE = _SparseCode(DOT_PRODUCT.scores, Encoding.SCORE, "coefficient")
+STANDARD_SCORE = Answerer(lambda w, x: w.space.standard_scores(x), Encoding.SCORE_AND_ASKED, "standardised CLIP score")
+ATTRIBUTES = _Attributes(lambda w, x: required(w.attribute_predictor, ConceptPredictor)(w.space.whitened(x)))
+ALL_ATTRIBUTES = _AllAttributes(lambda w, x: ATTRIBUTES.scores(w, x).sigmoid(), Encoding.SCORE, "probability")

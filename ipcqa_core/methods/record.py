@@ -1,0 +1,109 @@
+"""An explanation as plain data, with every length in it."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import torch
+
+from ipcqa_core.methods.loop import first_sure
+from ipcqa_core.vision.framing import Preview
+
+
+@dataclass(frozen=True)
+class Guess:
+    label: str
+    class_id: str
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Step:
+    question: str
+    answer: bool | None  # None for "can't tell", and for a continuous answer
+    coefficient: float  # the SparseCode coefficient, at this explanation's length
+    label: str  # the best guess after this step
+    class_id: str
+    confidence: float
+    score: float | None = None  # a continuous answer
+    weight: float | None = None  # the factor by which this answer favours the verdict
+    corrected: bool = False  # given by the user
+
+    def to_dict(self) -> dict[str, Any]:
+        optional = ("score", "weight", "corrected")
+        return {
+            key: value
+            for key, value in vars(self).items()
+            if key not in optional or not (value is None or value is False)
+        }
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The explanation at one length."""
+
+    steps: tuple[Step, ...]
+    guesses: tuple[Guess, ...]  # the verdict, then the runners-up
+    accuracy: float | None  # of this method at this length, on test pictures; None after a correction, or if unfamiliar
+
+
+@dataclass(frozen=True)
+class Caption:
+    """What a reader needs to know about the model and the method."""
+
+    model_title: str
+    scope: str
+    notice: str
+    method_title: str
+    method_summary: str
+    score_name: str  # empty if the answers are Yes or No
+    sequential: bool  # false if the verdict rests on all questions at once
+    test_pictures: int
+    credit: str = ""  # the picture's
+
+
+@dataclass(frozen=True)
+class ExplanationRecord:
+    image: str
+    model: str
+    method: str
+    classifier: str
+    familiar: bool
+    length: int
+    stages: tuple[Stage, ...] = field(repr=False)
+    caption: Caption = field(repr=False)
+    preview: Preview = field(repr=False)
+
+    @property
+    def stage(self) -> Stage:
+        return self.stages[self.length - 1]
+
+    @property
+    def steps(self) -> list[Step]:
+        return list(self.stage.steps)
+
+    @property
+    def label(self) -> str:
+        return self.stage.guesses[0].label
+
+    @property
+    def class_id(self) -> str:
+        return self.stage.guesses[0].class_id
+
+    @property
+    def confidence(self) -> float:
+        return self.stage.guesses[0].confidence
+
+    def sure_length(self, level: float, longest: int) -> int:
+        confidences = torch.tensor([stage.guesses[0].confidence for stage in self.stages[:longest]], dtype=torch.double)
+        return int(first_sure(confidences, level)) + 1
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `ipcqa explain --json` prints, and the page's API returns."""
+        return {
+            "image": self.image,
+            "model": self.model,
+            "method": self.method,
+            **asdict(self.stage.guesses[0]),
+            "familiar": self.familiar,
+            "steps": [step.to_dict() for step in self.steps],
+        }

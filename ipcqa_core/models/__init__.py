@@ -1,0 +1,1 @@
+"""A trained model: its card, its weights and its folder."""

@@ -1,0 +1,49 @@
+"""`model.json`: everything about a model that is not a tensor."""
+
+from typing import Annotated, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from ipcqa_core.vision.backbone import BackboneId
+
+FORMAT = "ipcqa-model"
+FORMAT_VERSION = 2
+MAX_LENGTH = 20
+DEFAULT_LENGTH = 5
+MARKS = {"no": "-", "sometimes": "s", "yes": "y"}
+
+
+class MethodRecord(BaseModel):
+    # For each classifier, the share of test pictures named correctly after 1, 2, … questions.
+    accuracy: dict[str, list[float]] = {}
+    training_seconds: float
+
+
+class Card(BaseModel):
+    format: str = FORMAT
+    format_version: int = FORMAT_VERSION
+    title: str
+    scope: str  # completes "It names …"
+    notice: str = ""
+    subject: str  # completes "a photo of … with a red crest"
+    data_set: str = ""  # empty for a user's own pictures
+    backbone: BackboneId
+    seed: int
+    test_pictures: int = 0
+    class_ids: list[str] = Field(min_length=2)
+    labels: list[str]
+    questions: list[str] = Field(min_length=1)
+    table: list[Annotated[str, Field(pattern="^[-sy]+$")]]  # a row per class, one of `MARKS` per question
+    outsiders: list[str] = []  # words for what is none of the classes
+    attributes: list[str] = []  # the supervised methods' questions
+    methods: dict[str, MethodRecord] = {}
+    shared_seconds: dict[str, float] = {}  # the training time of what methods share
+    checksums: dict[Annotated[str, Field(pattern=r"^[a-z][a-z.-]*$")], str] = {}  # weights -> SHA-256 of its file
+
+    @model_validator(mode="after")
+    def _sizes_agree(self) -> Self:
+        if not len(self.class_ids) == len(self.labels) == len(self.table):
+            raise ValueError("class_ids, labels and table differ in length")
+        if any(len(row) != len(self.questions) for row in self.table):
+            raise ValueError("a row of table does not have one mark per question")
+        return self

@@ -1,0 +1,104 @@
+"""Model folders on disk: `model.json`, and safetensors files for the weights."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+
+import safetensors.torch
+from pydantic import ValidationError
+
+from ipcqa_assets import MODELS
+from ipcqa_core.errors import ModelError
+from ipcqa_core.models import format1
+from ipcqa_core.models.card import FORMAT, FORMAT_VERSION, Card
+from ipcqa_core.models.model import Model
+from ipcqa_core.models.weights import Weights, kind_of
+from ipcqa_core.support.files import replacing_folder
+from ipcqa_core.support.stored import Stored
+
+CARD_FILE = "model.json"
+# A user's own test pictures, embedded. Not part of the model, and never exported.
+HELD_OUT_FILE = "held-out.npz"
+SHIPPED = ("cub", "cifar10", "cifar100")
+
+
+def locate(model: str | os.PathLike[str]) -> Path:
+    """A shipped model's name means that model; write `./cub` for a folder of the same name."""
+    if isinstance(model, str) and model in SHIPPED:
+        return MODELS / model
+    if not Path(model).is_dir():
+        raise ModelError(f"There is no model {model}. Name one of {', '.join(SHIPPED)}, or a model folder.")
+    return Path(model).resolve()
+
+
+def weights_file(folder: Path, name: str) -> Path:
+    return folder / f"{name}.safetensors"
+
+
+def model_files(folder: Path) -> list[Path]:
+    return [folder / CARD_FILE, *(weights_file(folder, name) for name in read_card(folder).checksums)]
+
+
+def read_card(folder: Path) -> Card:
+    try:
+        fields = json.loads((folder / CARD_FILE).read_bytes())
+    except FileNotFoundError as error:
+        raise ModelError(f"{folder} is not an ipcqa model folder: it has no {CARD_FILE}.") from error
+    except (OSError, ValueError) as error:
+        raise ModelError(f"The model {folder} is damaged: {CARD_FILE} cannot be read ({error}).") from error
+    if not isinstance(fields, dict) or fields.get("format") != FORMAT:
+        raise ModelError(f"{folder} is not an ipcqa model folder: its {CARD_FILE} is another program's.")
+    version = fields.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise ModelError(
+            f"The model {folder} has format version {version}, newer than this ipcqa reads ({FORMAT_VERSION}). "
+            "Upgrade ipcqa."
+        )
+    try:
+        return Card.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise ModelError(f"The model {folder} is damaged: {CARD_FILE} {place}: {first['msg']}.") from error
+
+
+def load_model(model: str | os.PathLike[str]) -> Model:
+    folder = locate(model)
+    card = read_card(folder)
+    try:
+        weights = Weights.from_files({name: _read(folder, card, name) for name in card.checksums}, card.methods)
+    except (KeyError, TypeError, RuntimeError) as error:
+        raise ModelError(f"The model {folder} is damaged: it holds other weights than a model needs.") from error
+    if weights.bayes_table.yes.shape != (len(card.questions), len(card.class_ids)):
+        raise ModelError(f"The model {folder} is damaged: its weights are for other classes or questions.")
+    return Model(folder.name, card, weights)
+
+
+def _read(folder: Path, card: Card, name: str) -> Stored:
+    path = weights_file(folder, name)
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise ModelError(f"The model {folder} is damaged: {path.name} is missing or unreadable.") from error
+    if hashlib.sha256(content).hexdigest() != card.checksums[name]:
+        raise ModelError(f"The model {folder} is damaged: {path.name} does not match its checksum.")
+    kind, stored = kind_of(name), safetensors.torch.load(content)
+    return kind.restore(format1.renamed(kind, stored) if card.format_version == 1 else stored)
+
+
+def save_model(model: Model, folder: Path, held_out: bytes | None = None) -> None:
+    """All or nothing. Files in the folder that are not the old model's are kept."""
+    try:
+        old = model_files(folder)
+    except ModelError:
+        old = []
+    with replacing_folder(folder, dropping=[*old, folder / HELD_OUT_FILE]) as fresh:
+        if held_out is not None:
+            (fresh / HELD_OUT_FILE).write_bytes(held_out)
+        card = model.card.model_copy(update={"format_version": FORMAT_VERSION, "checksums": {}})
+        for name, weights in model.weights.files().items():
+            content = safetensors.torch.save(weights.stored())
+            weights_file(fresh, name).write_bytes(content)
+            card.checksums[name] = hashlib.sha256(content).hexdigest()
+        (fresh / CARD_FILE).write_text(card.model_dump_json(indent=1) + "\n", encoding="utf-8")

@@ -1,0 +1,1 @@
+"""Queriers: which question to ask next."""

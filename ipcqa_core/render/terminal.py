@@ -1,0 +1,45 @@
+"""An explanation as a table in the terminal."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ipcqa_core.methods.record import ExplanationRecord
+from ipcqa_core.render.wording import UNFAMILIAR, percent, question_with_notes, row_of, track_record
+from ipcqa_core.support.terminal import printable
+
+STYLES = {True: "bold green", False: "bold red", None: ""}
+BAR_CELLS = 8
+
+
+def _text(words: str, style: str = "") -> Text:
+    return Text(printable(words), style)  # a plain string would be read as markup
+
+
+def show_unfamiliar(console: Console, hints: list[str]) -> None:
+    console.print(_text(" ".join([f"{UNFAMILIAR}.", *hints]), "yellow"))
+
+
+def show_steps(console: Console, explanation: ExplanationRecord, wanted_confidence: float | None) -> None:
+    remark = _remark(explanation, wanted_confidence)
+    console.print(_text(explanation.label, "bold") + _text(f"  {percent(explanation.confidence)} sure{remark}"))
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for title in ("#", "Question", explanation.caption.score_name or "Answer", "SparseCode", "Best guess so far"):
+        table.add_column(title, no_wrap=title in ("#", "Answer", "SparseCode"), overflow="fold")
+    limit = max(0.5, *(abs(step.coefficient) for step in explanation.steps))
+    for number, row in enumerate(map(row_of, explanation.steps), 1):
+        text, code = row["text"], row["coefficient"]
+        bar = _text("▇" * round(BAR_CELLS * abs(code) / limit), "green" if code > 0 else "red")
+        cells = _text(text["answer"], STYLES[row["answer"]]), _text(f"{text['coefficient']} ") + bar
+        table.add_row(
+            str(number), _text(question_with_notes(row)), *cells, _text(f"{row['label']} {text['confidence']}")
+        )
+    console.print(table)
+
+
+def _remark(explanation: ExplanationRecord, wanted: float | None) -> str:
+    if wanted is not None:  # the accuracy at a fixed length says little about an explanation that chose to stop there
+        return f"; it never got {wanted:.0%} sure" if explanation.confidence < wanted else ""
+    record = track_record(explanation, explanation.stage)
+    return record and f"; right on {record} at this length"

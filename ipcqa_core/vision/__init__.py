@@ -1,0 +1,1 @@
+"""Pictures, the encoders, and what is recognised before any question is asked."""

@@ -1,0 +1,117 @@
+import asyncio
+import json
+import shutil
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import pytest
+from gradio_client import Client, handle_file
+from gradio_client.exceptions import AppError
+from samples import DOG, DUCK, PELICAN, TRUCK
+
+from ipcqa_core.errors import IpcqaError
+from ipcqa_core.ui import uploads
+from ipcqa_core.ui.catalogue import Catalogue
+from ipcqa_core.ui.service import Service
+from ipcqa_core.ui.work_queue import WorkQueue
+from ipcqa_core.vision.backbone import Backbone
+from ipcqa_train.benchmarks.serving import SERVE, running_server
+
+
+@pytest.fixture(scope="module")
+def client(server):
+    client = Client(server, verbose=False)
+    yield client
+    client.close()
+
+
+def upload(server, path):
+    return httpx.post(f"{server}gradio_api/upload", files={"files": (path.name, path.read_bytes())}).json()[0]
+
+
+def call(server, *data):
+    """The raw API, since gradio_client would upload a path itself."""
+    event = httpx.post(f"{server}gradio_api/call/explain", json={"data": data}).json()["event_id"]
+    return httpx.get(f"{server}gradio_api/call/explain/{event}", timeout=60).text
+
+
+def test_visitors_at_once_each_get_the_librarys_result(client, explainers):
+    cases = [(DUCK, "cub", 3), (PELICAN, "cub", 5), (TRUCK, "cifar10", 1), (DOG, "cifar100", 20)] * 2
+    with ThreadPoolExecutor(8) as pool:
+        results = list(pool.map(lambda c: client.predict(handle_file(c[0]), *c[1:], api_name="/explain"), cases))
+    assert results == [explainers[m].explain(path, n).to_dict() | {"image": path.name} for path, m, n in cases]
+
+
+def test_the_api_names_what_is_wrong(client, own_model, tmp_path):
+    (tmp_path / "notes.jpg").write_text("hello")
+    cases = [
+        (tmp_path / "notes.jpg", "cub", 5, "not a picture"),
+        (DUCK, "cub", 21, "1 to 20"),
+        (DUCK, str(own_model), 5, "no other"),
+    ]
+    for path, model, length, cause in cases:
+        with pytest.raises(AppError, match=cause):
+            client.predict(handle_file(path), model, length, api_name="/explain")
+
+
+def test_only_uploaded_files_are_taken(server, stand_in, tmp_path):
+    fetched, meta = [], {"meta": {"_type": "gradio.FileData"}}
+    address = stand_in(lambda request: fetched.append(request.path) or (200, {}, DUCK.read_bytes())) + "/duck.png"
+    own, private = {"path": upload(server, DUCK)} | meta, str(shutil.copy(DUCK, tmp_path))
+    assert "Mallard" in call(server, own, "cub", 5)
+    for foreign in (
+        {"path": address} | meta,
+        {"path": private} | meta,
+        {"path": private},
+        {"path": "", "url": address},
+    ):
+        for data in ([foreign, "cub", 5], [own, foreign, 5], [own, "cub", foreign]):
+            assert "event: error" in call(server, *data)
+    for target in (own["path"], private, address):
+        assert httpx.get(f"{server}gradio_api/file={target}").status_code == 403
+    assert fetched == []
+
+
+def test_uploads_are_deleted_when_old_and_at_shutdown(tmp_path):
+    assert uploads.SWEEP_SECONDS + uploads.KEEP_SECONDS < 3600
+    hurried = "from ipcqa_core.ui import page, uploads; uploads.SWEEP_SECONDS = uploads.KEEP_SECONDS = 1; page.serve()"
+    with running_server([SERVE[0], "-c", hurried], GRADIO_TEMP_DIR=str(tmp_path), HF_HUB_OFFLINE="1") as (address, _):
+        upload(address, DUCK)
+        assert list(tmp_path.rglob("duck.png"))
+        deadline = time.monotonic() + 60
+        while list(tmp_path.rglob("duck.png")) and time.monotonic() < deadline:
+            time.sleep(0.2)
+        assert not list(tmp_path.rglob("duck.png"))
+        upload(address, PELICAN)
+    assert not list(tmp_path.glob("ipcqa-*")) and not list(tmp_path.rglob("*.png"))
+
+
+def test_the_page_embeds_a_picture_once_and_refuses_other_files(monkeypatch):
+    service, embedded, embed = Service(Catalogue()), [], Backbone.embed_pixels
+    monkeypatch.setattr(Backbone, "embed_pixels", lambda self, pixels: embedded.append(1) or embed(self, pixels))
+    request = {"action": "explain", "model": "cub", "picture": {"example": "duck"}}
+    for change in ({}, {"model": "cifar10"}, {"method": "evidence"}, {"corrections": [["a red head", True]]}):
+        assert json.dumps(asyncio.run(service.respond(request | change))["result"])
+    assert len(embedded) == 1
+    for change in (
+        {"picture": {"upload": str(DUCK)}},
+        {"picture": {"example": "../duck"}},
+        {"crop": {"x": 7}},
+        {"action": 1},
+    ):
+        assert list(asyncio.run(service.respond(request | change))) == ["error"]
+
+
+def test_a_full_queue_says_busy_and_recovers():
+    async def crowd():
+        lane, release = WorkQueue(2), threading.Event()
+        waiting = [asyncio.ensure_future(lane.run(release.wait)) for _ in range(2)]
+        await asyncio.sleep(0)
+        with pytest.raises(IpcqaError, match="busy"):
+            await lane.run(lambda: None)
+        release.set()
+        return [*await asyncio.gather(*waiting), await lane.run(lambda: "served")]
+
+    assert asyncio.run(crowd()) == [True, True, "served"]

@@ -1,0 +1,1 @@
+"""From data sets, folders and files to encoded, labelled pictures."""

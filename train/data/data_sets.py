@@ -1,0 +1,118 @@
+"""The three built-in data sets: what they are, and how to get and read their official archives."""
+
+import csv
+import tarfile
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import torchvision
+
+from ipcqa_assets import QUESTIONS
+from ipcqa_core.errors import DataError
+from ipcqa_core.methods.free_questions import ANY_SUBJECT
+from ipcqa_core.support.cache import cache_folder
+from ipcqa_train.data.folders import Item, Listing
+
+CUB_URL = "https://data.caltech.edu/records/65de6-vp158/files/CUB_200_2011.tgz"
+CUB_MD5 = "97eceeb196236b17998738112f37df78"
+CUB_FOLDER = "CUB_200_2011"
+_CIFAR = {"cifar10": torchvision.datasets.CIFAR10, "cifar100": torchvision.datasets.CIFAR100}
+
+
+@dataclass(frozen=True)
+class Description:
+    title: str
+    scope: str
+    subject: str = ANY_SUBJECT
+    notice: str = ""
+    outsiders: tuple[str, ...] = ("things",)  # word lists in assets/outsiders
+
+
+DATA_SETS = {
+    "cub": Description(
+        "Birds",
+        "one of 200 mostly North American species",
+        subject="a bird",
+        notice="Trained on CUB-200-2011, whose photos are for non-commercial research.",
+        outsiders=("things", "birds"),
+    ),
+    "cifar10": Description("CIFAR-10", "one of 10 animals and vehicles"),
+    "cifar100": Description("CIFAR-100", "one of 100 animals, plants, things and places"),
+}
+
+
+def labels_for(data_set: str, class_ids: list[str]) -> list[str]:
+    """Class names as people spell them."""
+    spelt: dict[str, str] = {}
+    if data_set == "cub":
+        with (QUESTIONS / "cub_names.csv").open(encoding="utf-8", newline="") as file:
+            spelt = {row["class"]: row["name"] for row in csv.DictReader(file)}
+    spaced = {name: name.replace("_", " ") for name in class_ids}
+    return [spelt.get(name, spaced[name].capitalize() if data_set else spaced[name]) for name in class_ids]
+
+
+def download(data_set: str) -> Path:
+    """The folder that holds the checked archive's contents."""
+    root = cache_folder("data")
+    try:
+        if data_set in _CIFAR:
+            _CIFAR[data_set](str(root), download=True)
+        elif not (root / "cub").exists():
+            _download_cub(root / "cub")
+    except (OSError, RuntimeError, tarfile.TarError) as error:
+        raise DataError(
+            f"The data set {data_set} could not be downloaded ({error}). Try again, or pass a copy with --data."
+        ) from error
+    return root if data_set in _CIFAR else root / "cub"
+
+
+def _download_cub(target: Path) -> None:
+    with tempfile.TemporaryDirectory(dir=target.parent) as work:
+        torchvision.datasets.utils.download_and_extract_archive(
+            CUB_URL, work, Path(work) / "contents", "cub.tgz", CUB_MD5
+        )
+        (Path(work) / "contents").rename(target)
+
+
+def cub_root(folder: Path) -> Path | None:
+    return next((root for root in (folder, folder / CUB_FOLDER) if (root / "train_test_split.txt").exists()), None)
+
+
+def numbered_lines(path: Path) -> dict[str, str]:
+    """CUB's lists have a number and a value on each line."""
+    try:
+        return dict(line.split(maxsplit=1) for line in path.read_text("utf-8").splitlines() if line.strip())
+    except (OSError, ValueError) as error:
+        raise DataError(f"{path} is missing or damaged.") from error
+
+
+def official_listing(data_set: str, folder: Path) -> Listing | None:
+    """None if `folder` is not in the data set's official layout."""
+    if data_set in _CIFAR:
+        return _cifar_listing(data_set, folder)
+    root = cub_root(folder) if data_set == "cub" else None
+    if root is None:
+        return None
+    names = ("classes", "images", "image_class_labels", "train_test_split")
+    classes, images, labels, is_training = (numbered_lines(root / f"{name}.txt") for name in names)
+    splits: dict[str, list[Item]] = {"1": [], "0": []}
+    try:
+        for number, file in images.items():
+            splits[is_training[number]].append(Item(root / "images" / file, classes[labels[number]]))
+    except KeyError as error:
+        raise DataError(f"The lists in {root} do not agree on entry {error}.") from error
+    return Listing(list(classes.values()), splits["1"], splits["0"])
+
+
+def _cifar_listing(data_set: str, folder: Path) -> Listing | None:
+    kind = _CIFAR[data_set]
+    root = folder.resolve().parent if folder.resolve().name == kind.base_folder else folder
+    if not (root / kind.base_folder).is_dir():
+        return None
+    try:  # torchvision checks each file's MD5 before it unpickles it
+        splits = [kind(str(root), train=train) for train in (True, False)]
+    except RuntimeError as error:
+        raise DataError(f"{root / kind.base_folder} is incomplete or damaged.") from error
+    train, test = ([Item(x, s.classes[y]) for x, y in zip(s.data, s.targets, strict=True)] for s in splits)
+    return Listing(splits[0].classes, train, test)

@@ -1,0 +1,1 @@
+"""Measures, and the reports made of them."""

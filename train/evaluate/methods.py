@@ -1,0 +1,145 @@
+"""Runs a model's methods on test pictures, through the same code as the page."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from ipcqa_core.classifiers.base import Classifier
+from ipcqa_core.classifiers.history import History
+from ipcqa_core.errors import DataError
+from ipcqa_core.methods.loop import ask, ask_many, chunks
+from ipcqa_core.methods.registry import Method
+from ipcqa_core.models.card import DEFAULT_LENGTH
+from ipcqa_core.models.model import Model
+from ipcqa_core.models.weights import required
+from ipcqa_core.queriers.base import Observation
+from ipcqa_core.queriers.pursuit import sparse_codes
+from ipcqa_train.data.attributes import Attributes
+from ipcqa_train.data.splits import Split
+from ipcqa_train.evaluate.measures import Verdicts, balanced_accuracy, choice_alone, interval, reader_test, share
+
+BAND = 0.3
+CORRECTIONS = (1, 2, 3)
+
+
+def judge(
+    model: Model, method: Method, classifier: str | None, seen: Observation, history: History, labels: Tensor
+) -> Verdicts:
+    tops = [method.verdicts(model, classifier, seen.rows(rows), history.rows(rows)).max(dim=2) for rows in chunks(seen)]
+    return Verdicts(torch.cat([top.indices for top in tops]), torch.cat([top.values for top in tops]), labels)
+
+
+def check_backbone(model: Model, test: Split) -> None:
+    """Another backbone's embeddings can have the right width, but they lie nowhere near the training pictures."""
+    mean = model.weights.recogniser.mean
+    if torch.cosine_similarity(test.embeddings.mean(dim=0), mean, dim=0) < 0.45:
+        raise DataError(f"These embeddings were not made with the model's backbone, {model.card.backbone}.")
+
+
+def evaluate(
+    model: Model, test: Split, methods: Sequence[Method], attributes: Attributes | None = None
+) -> dict[str, Any]:
+    recogniser = model.weights.recogniser
+    return {
+        "model": model.name,
+        "pictures": len(test),
+        "linear_probe": share(recogniser.probe(test.embeddings).argmax(dim=1) == test.labels),
+        "zero_shot": share(recogniser.zero_shot(test.embeddings).argmax(dim=1) == test.labels),
+        "flagged_unfamiliar": share(~recogniser.familiar(test.embeddings)),
+        "shared_training_seconds": model.card.shared_seconds,
+        "methods": {
+            method.name: _measure(model, method, test, attributes)
+            for method in tqdm(methods, "Evaluating", leave=False, disable=None)
+        },
+    }
+
+
+def _measure(model: Model, method: Method, test: Split, attributes: Attributes | None) -> dict[str, Any]:
+    start = time.perf_counter()
+    seen = method.observe(model, test.embeddings)
+    history = ask_many(model, method, seen)
+    first = judge(model, method, None, seen, history, test.labels)
+    seconds = time.perf_counter() - start
+    judged = {method.classifiers[0]: first}
+    judged |= {name: judge(model, method, name, seen, history, test.labels) for name in method.classifiers[1:]}
+    result: dict[str, Any] = {
+        "accuracy": first.accuracy(),
+        "interval": {length: interval(value, len(test)) for length, value in first.accuracy().items()},
+        "classifiers": {
+            n: {"accuracy": v.accuracy(), "calibration_error": v.calibration_error()} for n, v in judged.items()
+        },
+        "training_seconds": model.card.methods[method.name].training_seconds,
+        "milliseconds_per_picture": round(1000 * seconds / len(test), 3),
+    }
+    if not method.answerer.sequential:
+        return result
+    shown = history.first(DEFAULT_LENGTH)
+    codes = sparse_codes(method.answerer.space(model).atoms, test.embeddings, shown.questions)[:, -1]
+    result |= {"stop_when_sure": first.stopping(), "coefficients_within_band": share(codes.abs() < BAND)}
+    result["choice_alone"] = choice_alone(shown, test.labels) if len(test) > 1 else None
+    if seen.binary:
+        result |= _faithfulness(required(method.classifier(model), Classifier), shown, test.labels)
+    if seen.binary and not method.answerer.supervised:
+        result["reader_test"] = reader_test(model.written_odds, shown, test.labels)
+        result["after_corrections"] = {str(k): _corrected(model, method, seen, test.labels, k) for k in CORRECTIONS}
+        if attributes is not None:
+            result["attribute_agreement"] = _agreement(model, method, seen, shown, test.labels, attributes)
+    return result
+
+
+def _faithfulness(classifier: Classifier, shown: History, labels: Tensor) -> dict[str, float]:
+    def guesses(history: History) -> Tensor:
+        return torch.cat([classifier(history.rows(rows))[:, -1].argmax(dim=1) for rows in chunks(history)])
+
+    reversed_guesses = guesses(History(shown.questions, -shown.values))
+    return {
+        "yes_share": share(shown.values > 0),
+        "answers_hidden": share(classifier.without_answers(shown).argmax(dim=1) == labels),
+        "answers_reversed": share(reversed_guesses == labels),
+        "verdicts_surviving_reversal": share(reversed_guesses == guesses(shown)),
+    }
+
+
+def _corrected(model: Model, method: Method, seen: Observation, labels: Tensor, budget: int) -> float:
+    """An oracle flips the first `budget` answers that contradict a firm entry in the true class's row."""
+    right, length = [], min(DEFAULT_LENGTH, method.max_length(model))
+    for rows in chunks(seen):
+        classes, left = labels[rows], torch.full_like(labels[rows], budget)
+
+        def oracle(
+            step: int, question: Tensor, value: Tensor, classes: Tensor = classes, left: Tensor = left
+        ) -> Tensor:
+            flip = ((model.written_odds[question, classes] - 0.5) * value < 0) & (left > 0)
+            left -= flip.long()
+            return torch.where(flip, -value, value)
+
+        history = ask(model, method, seen.rows(rows), overrule=oracle, length=length)
+        right.append(method.classifier(model)(history)[:, -1].argmax(dim=1) == classes)
+    return share(torch.cat(right))
+
+
+def _agreement(
+    model: Model, method: Method, seen: Observation, shown: History, labels: Tensor, attributes: Attributes
+) -> dict[str, float] | None:
+    """With the majority of the people who labelled the true class. Raw CLIP says Yes above its mean score."""
+    pairs = attributes.counterparts(model.card.questions)
+    has, truth = (
+        torch.zeros(seen.scores.shape[1], dtype=torch.bool),
+        torch.zeros_like(seen.scores, dtype=torch.bool),
+    )
+    has[list(pairs)], truth[:, list(pairs)] = True, attributes.present[list(pairs.values())].T[labels]
+    compared = has[shown.questions]
+    if not compared.any():
+        return None
+    ours, clip = seen.scores > 0, method.answerer.space(model).standard_scores(seen.embeddings) > 0
+    return {
+        "compared_share": share(compared),
+        "shown": share((ours == truth).gather(1, shown.questions)[compared]),
+        "raw_clip_shown": share((clip == truth).gather(1, shown.questions)[compared]),
+        "balanced_all": balanced_accuracy(ours[:, has], truth[:, has]),
+        "raw_clip_balanced_all": balanced_accuracy(clip[:, has], truth[:, has]),
+    }

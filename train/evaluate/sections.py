@@ -1,0 +1,166 @@
+"""`evaluate`'s results as tables of text, for the terminal, the docs and the page."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ipcqa_train.data.data_sets import DATA_SETS
+from ipcqa_train.evaluate.claims import check_claims
+
+Result = dict[str, Any]
+LENGTHS = (1, 3, 5, 10, 20)
+NONE = "–"
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    note: str
+    header: list[str]
+    rows: list[list[str]]
+
+    def markdown(self) -> str:
+        lines = [f"| {' | '.join(row)} |" for row in (self.header, ["---"] * len(self.header), *self.rows)]
+        return "\n".join([f"### {self.title}", "", self.note, "", *lines, ""])
+
+
+def _percent(value: float | None) -> str:
+    return NONE if value is None else f"{100 * value:.1f}"
+
+
+def _title(result: Result) -> str:
+    return (
+        DATA_SETS[result["model"]].title.replace("Birds", "CUB-200")
+        if result["model"] in DATA_SETS
+        else result["model"]
+    )
+
+
+def _lengths(result: Result) -> list[str]:
+    longest = min(len(method["accuracy"]) for method in result["methods"].values())
+    return [str(length) for length in sorted({min(length, longest) for length in LENGTHS})]
+
+
+def accuracy_section(result: Result) -> Section:
+    def row(name: str, method: Result) -> list[str]:
+        cells = [
+            f"{_percent(method['accuracy'][n])} ±{_percent((method['interval'][n][1] - method['interval'][n][0]) / 2)}"
+            for n in _lengths(result)
+        ]
+        stop = next((point for point in method.get("stop_when_sure", []) if point["confidence"] == 0.8), None)
+        errors = next(iter(method["classifiers"].values()))["calibration_error"]
+        return [
+            name,
+            *cells,
+            f"{_percent(stop['accuracy'])} in {stop['mean_length']:.1f}" if stop else NONE,
+            f"{max(errors.values()):.3f}",
+            f"{method['training_seconds']:.0f}",
+            f"{method['milliseconds_per_picture']:.2f}",
+        ]
+
+    shared = ", ".join(f"{name} {seconds:.0f} s" for name, seconds in result["shared_training_seconds"].items())
+    return Section(
+        f"{_title(result)}: accuracy",
+        f"Percent of {result['pictures']:,} test pictures after each number of questions, with 95% intervals. "
+        f"Without an explanation: linear probe {_percent(result['linear_probe'])}, "
+        f"zero-shot CLIP {_percent(result['zero_shot'])}. "
+        f"{_percent(result['flagged_unfamiliar'])}% are flagged as unfamiliar. "
+        "Stopping gives the accuracy and the mean length. ECE is the expected calibration error at the worst length. "
+        f"Time per picture is for all lengths, batched, from the embedding. Shared training: {shared}.",
+        ["Method", *_lengths(result), "Stop at 80% sure", "ECE", "Training (s)", "ms per picture"],
+        [row(name, method) for name, method in result["methods"].items()],
+    )
+
+
+def honesty_section(result: Result) -> Section:
+    keys = (
+        "yes_share",
+        "choice_alone",
+        "answers_hidden",
+        "answers_reversed",
+        "verdicts_surviving_reversal",
+        "reader_test",
+    )
+    rows = [
+        [
+            name,
+            *(_percent(method.get(key)) for key in keys),
+            " / ".join(map(_percent, method.get("after_corrections", {}).values())) or NONE,
+        ]
+        for name, method in result["methods"].items()
+        if "choice_alone" in method
+    ]
+    return Section(
+        f"{_title(result)}: are the answers the reason?",
+        "Percent, at five questions. Yes: the share of the answers. "
+        "Choice alone: a separate classifier that sees only which questions were asked. "
+        "Hidden, reversed: the method's own classifier with the answers so changed. Reader: naive Bayes on the written "
+        "table. Corrections: by an oracle that knows the true class's row.",
+        [
+            "Method",
+            "Yes",
+            "Choice alone",
+            "Hidden",
+            "Reversed",
+            "Verdicts that survive reversal",
+            "Reader",
+            "1 / 2 / 3 corrections",
+        ],
+        rows,
+    )
+
+
+def classifier_section(results: list[Result]) -> Section:
+    rows = [
+        [f"{_title(result)}, {name}", *(" / ".join(_percent(c["accuracy"][n]) for c in both) for n in _lengths(result)),
+         " / ".join(f"{max(c['calibration_error'].values()):.3f}" for c in both)]
+        for result in results
+        for name, method in result["methods"].items()
+        if len(both := method["classifiers"].values()) == 2
+    ]  # fmt: skip
+    header = ["Method", *_lengths(results[0]), "ECE"]
+    return Section("MLP against logistic regression", "Accuracy in percent: MLP / logistic.", header, rows)
+
+
+def agreement_section(result: Result) -> Section:
+    keys = ("compared_share", "shown", "raw_clip_shown", "balanced_all", "raw_clip_balanced_all")
+    rows = [
+        [name, *(_percent(method["attribute_agreement"][key]) for key in keys)]
+        for name, method in result["methods"].items()
+        if method.get("attribute_agreement")
+    ]
+    return Section(
+        f"{_title(result)}: agreement with human attributes",
+        "Percent agreement with the majority of the people who labelled the true class (Wah et al., 2011), for the "
+        "questions that have a counterpart: among the first five answers, and as balanced accuracy over all such "
+        "questions. Raw CLIP says Yes where its score is above the training mean.",
+        ["Method", "Shown answers compared", "Shown", "Raw CLIP, same pairs", "All, balanced", "Raw CLIP, balanced"],
+        rows,
+    )
+
+
+def model_sections(result: Result) -> list[Section]:
+    sections = [
+        accuracy_section(result),
+        classifier_section([result]),
+        honesty_section(result),
+        agreement_section(result),
+    ]
+    return [section for section in sections if section.rows]
+
+
+def all_sections(results: dict[str, Result]) -> list[Section]:
+    claims = Section(
+        "The paper's claims",
+        "Measured with ip-omp-conceptqa-paper against the paper's four rivals, at fixed lengths, on point estimates.",
+        ["Claim", "Measured", "Held?"],
+        check_claims(results),
+    )
+    each = list(results.values())
+    sections = [
+        *map(accuracy_section, each),
+        classifier_section(each),
+        claims,
+        *map(honesty_section, each),
+        *map(agreement_section, each),
+    ]
+    return [section for section in sections if section.rows]

@@ -1,0 +1,1 @@
+"""One fitting step a file."""

@@ -1,0 +1,1 @@
+"""Question tables, and writing them with a language model."""
