@@ -78,7 +78,8 @@ class Explainer:
         name = "" if isinstance(image, Image.Image) else os.fspath(image)
         with ThreadPoolExecutor(1) as beside:  # Pillow resizes on one core
             preview = beside.submit(Preview.of, picture, crop)
-            square = crop.cut(picture, self.backbone.resolution)
+            box = (0, 0, *picture.size) if crop == CENTRE else crop.box(*picture.size, self.backbone.resolution)
+            square = Image.fromarray(self.backbone.view(picture, box))
         return Sight(name, self.model.card.backbone, square, self.backbone.embed_picture(square), preview.result())
 
     def explain(

@@ -1,16 +1,13 @@
 """CLIP: pictures and phrases to unit vectors in one space."""
 
-import os
-import sys
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-import huggingface_hub
 import numpy as np
 import open_clip
 import torch
@@ -21,19 +18,26 @@ from torch import Tensor
 from ipcqa_core.errors import BackboneError
 from ipcqa_core.support.names import closest
 from ipcqa_core.vision import lean_clip
+from ipcqa_core.vision.device import choose_device
 from ipcqa_core.vision.framing import CENTRE, Crop
+from ipcqa_core.vision.hub import checkpoint_path
 
 WEIGHTS_FILE = "open_clip_model.safetensors"
+
+Box = tuple[float, float, float, float]  # left, top, right and bottom, in pixels
 
 
 @dataclass(frozen=True)
 class BackboneId:
-    """One checkpoint. The architecture carries its activation, the tag its preprocessing."""
+    """One checkpoint. The architecture carries its activation, the tag its mean and deviation."""
 
     architecture: str
     pretrained: str
     repository: str
     revision: str
+    # In open_clip's words. A model folder without these was trained with the defaults, whatever its checkpoint.
+    resize_mode: Literal["shortest", "squash"] = "shortest"
+    interpolation: Literal["bicubic", "bilinear"] = "bicubic"
 
     def __str__(self) -> str:
         return f"{self.architecture}:{self.pretrained}"
@@ -49,44 +53,71 @@ DEFAULT_BACKBONE = BackboneId(
 
 def find_backbone(name: str) -> BackboneId:
     """From open_clip's `ARCHITECTURE` or `ARCHITECTURE:TAG`, pinned to the Hub's present revision."""
+    unpinned = name_backbone(name)
+    if str(unpinned) == str(DEFAULT_BACKBONE):
+        return DEFAULT_BACKBONE
+    _require_packages(unpinned)
+    return replace(unpinned, revision=weights_path(unpinned).parent.name)
+
+
+def name_backbone(name: str) -> BackboneId:
+    """What open_clip says of a name. Nothing is downloaded, so the revision is `main`."""
     architecture, _, tag = name.partition(":")
-    tags = open_clip.list_pretrained_tags_by_model(architecture) if architecture in open_clip.list_models() else []
-    if not tags:
-        known = sorted({model for model, _ in open_clip.list_pretrained()})
+    known = {model for model, _ in open_clip.list_pretrained() if "vision_cfg" in _config(model)}  # not for sound
+    if architecture not in known:
         raise BackboneError(
-            f'open_clip has no pretrained model "{architecture}". The closest is "{closest(architecture, known)}".'
+            f'open_clip has no pretrained model "{architecture}" for pictures. '
+            f'The closest is "{closest(architecture, sorted(known))}".'
         )
+    tags = open_clip.list_pretrained_tags_by_model(architecture)
     tag = tag or ("openai" if "openai" in tags else tags[0])
     settings = open_clip.get_pretrained_cfg(architecture, tag)
     if not settings.get("hf_hub"):
         raise BackboneError(
             f'{architecture} has no weights "{tag}" on the Hugging Face Hub. Its tags: {", ".join(tags)}.'
         )
-    text = open_clip.get_model_config(architecture)["text_cfg"]
-    if {"hf_tokenizer_name", "hf_model_name"} & text.keys() and not find_spec("transformers"):
-        raise BackboneError(f"{architecture} needs another package: pip install transformers")
     # open_clip would load these weights with the wrong activation, and only warn.
-    if settings.get("quick_gelu") and f"{architecture}-quickgelu" in open_clip.list_models():
+    if settings.get("quick_gelu") and f"{architecture}-quickgelu" in known:
         architecture += "-quickgelu"
-    if f"{architecture}:{tag}" == str(DEFAULT_BACKBONE):
-        return DEFAULT_BACKBONE
-    unpinned = BackboneId(architecture, tag, "/".join(settings["hf_hub"].split("/")[:2]), "main")
-    return replace(unpinned, revision=weights_path(unpinned).parent.name)
+    repository = "/".join(settings["hf_hub"].split("/")[:2])
+    return BackboneId(architecture, tag, repository, "main", settings["resize_mode"], settings["interpolation"])
+
+
+def extra_packages(identity: BackboneId) -> list[str]:
+    """What this backbone needs besides ipcqa's own requirements."""
+    text = _config(identity.architecture).get("text_cfg", {})
+    return ["transformers"] if text.get("hf_tokenizer_name") or text.get("hf_model_name") else []
+
+
+def _require_packages(identity: BackboneId) -> None:
+    if missing := [package for package in extra_packages(identity) if not find_spec(package)]:
+        raise BackboneError(f"{identity.architecture} needs another package: pip install {' '.join(missing)}")
+
+
+@cache
+def _config(architecture: str) -> dict[str, Any]:
+    # Only built-in names: open_clip reads others, such as "hf-hub:…", as places to load a configuration from.
+    return open_clip.get_model_config(architecture) if architecture in open_clip.list_models() else {}
 
 
 def weights_path(identity: BackboneId) -> Path:
-    """The checkpoint on disk. The Hub is contacted only if it is not there yet."""
-    cached = huggingface_hub.try_to_load_from_cache(identity.repository, WEIGHTS_FILE, revision=identity.revision)
-    if isinstance(cached, str):
-        return Path(cached)
-    print(f"Downloading CLIP ({identity.repository}) from the Hugging Face Hub, once.", file=sys.stderr)
-    try:
-        return Path(huggingface_hub.hf_hub_download(identity.repository, WEIGHTS_FILE, revision=identity.revision))
-    except Exception as error:  # the Hub client passes on the errors of its HTTP library and of the disk
-        raise BackboneError(
-            f"CLIP ({identity.repository}) could not be downloaded from the Hugging Face Hub. Check the "
-            f"network and the free disk space, and that HF_HUB_OFFLINE is not set. Cause: {error}"
-        ) from error
+    return checkpoint_path(identity.repository, WEIGHTS_FILE, identity.revision)
+
+
+def _central_square(box: Box, resolution: int) -> Box:
+    """Snapped to the output's pixel grid, so that it equals open_clip's resizing and then cropping."""
+    left, top, right, bottom = box
+    side = min(right - left, bottom - top)
+
+    def span(start: float, end: float) -> tuple[float, float]:
+        cells = int(resolution * (end - start) / side)
+        if cells <= resolution:
+            return start, end
+        first = round((cells - resolution) / 2)
+        return start + first * (end - start) / cells, start + (first + resolution) * (end - start) / cells
+
+    (left, right), (top, bottom) = span(left, right), span(top, bottom)
+    return left, top, right, bottom
 
 
 class Backbone:
@@ -96,23 +127,33 @@ class Backbone:
         """`precision` is that of `lean_clip`'s image tower. The default is the fastest on this processor."""
         self.identity = identity
         self._precision = precision or (torch.bfloat16 if lean_clip.has_bfloat16() else torch.float32)
-        # Only built-in names: open_clip reads others, such as "hf-hub:…", as places to load a configuration from.
-        known = identity.architecture in open_clip.list_models()
-        self._config: dict[str, Any] = open_clip.get_model_config(identity.architecture) if known else {}
+        self._config = _config(identity.architecture)
         preprocessing = open_clip.get_pretrained_cfg(identity.architecture, identity.pretrained)
-        if not self._config or not preprocessing:
+        if "vision_cfg" not in self._config or not preprocessing:
             raise BackboneError(f"open_clip does not know the backbone {identity}.")
         self._mean, self._std = (torch.tensor(preprocessing[key]).view(3, 1, 1) for key in ("mean", "std"))
         self.resolution = int(np.max(self._config["vision_cfg"].get("image_size", 224)))
         self.width: int = self._config["embed_dim"]
-        self.device = os.environ.get("IPCQA_DEVICE") or ("cuda" if torch.cuda.is_available() else "cpu")
+        self.device = choose_device()
         self._lean = self.device == "cpu" and lean_clip.supports(self._config)
         self._lock = threading.Lock()  # one pass already fills every core
 
+    def seen_box(self, box: Box) -> Box:
+        """The part of a box that `view` shows: all of it for a checkpoint that squashes, else its central square."""
+        return box if self.identity.resize_mode == "squash" else _central_square(box, self.resolution)
+
+    def view(self, picture: Image.Image, box: Box) -> np.ndarray:
+        """What the encoder is to see of a box in a picture from `load_picture`: uint8, (resolution, resolution, 3)."""
+        resampling = Image.Resampling[self.identity.interpolation.upper()]
+        return np.array(picture.resize((self.resolution, self.resolution), resampling, self.seen_box(box)))
+
+    def normalise(self, view: np.ndarray) -> Tensor:
+        """The encoder's input, (3, resolution, resolution)."""
+        return (torch.from_numpy(view).permute(2, 0, 1) / 255 - self._mean) / self._std
+
     def pixels(self, picture: Image.Image, crop: Crop = CENTRE) -> Tensor:
-        """The encoder's input, (3, resolution, resolution), for a picture from `load_picture`."""
-        square = torch.from_numpy(np.array(crop.cut(picture, self.resolution)))
-        return (square.permute(2, 0, 1) / 255 - self._mean) / self._std
+        box = (0, 0, *picture.size) if crop == CENTRE else crop.box(*picture.size, self.resolution)
+        return self.normalise(self.view(picture, box))
 
     @torch.no_grad()
     def embed_pixels(self, pixels: Tensor) -> Tensor:
@@ -139,6 +180,7 @@ class Backbone:
 
     @cached_property
     def _tokenizer(self) -> Callable[[list[str]], Tensor]:
+        _require_packages(self.identity)
         return open_clip.get_tokenizer(self.identity.architecture)
 
     @cached_property
@@ -162,6 +204,8 @@ class Backbone:
 
 def stock_model(identity: BackboneId, device: str = "cpu") -> Any:
     """open_clip's own float32 modules."""
+    if "hf_model_name" in _config(identity.architecture).get("text_cfg", {}):
+        _require_packages(identity)
     return open_clip.create_model(identity.architecture, str(weights_path(identity)), device=device).eval()
 
 

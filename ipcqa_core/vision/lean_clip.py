@@ -21,7 +21,7 @@ QUICK_GELU = 1.702  # quick_gelu(x) = silu(1.702 x) / 1.702, and both factors fo
 
 def supports(config: dict[str, Any]) -> bool:
     """Whether an open_clip model configuration describes nothing but what is implemented here."""
-    text = config["text_cfg"]
+    text = config.get("text_cfg", {})
     return (
         config.keys() == {"embed_dim", "quick_gelu", "vision_cfg", "text_cfg"}
         and config["quick_gelu"]
