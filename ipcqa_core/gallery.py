@@ -3,19 +3,22 @@
 import csv
 import io
 import tempfile
-import urllib.request
 from collections.abc import Iterator
 from dataclasses import dataclass
 from http.client import HTTPException
 from pathlib import Path
 
 from ipcqa_assets import EXAMPLES
-from ipcqa_core.errors import IpcqaError
+from ipcqa_core.errors import IpcqaError, PictureError
 from ipcqa_core.support.cache import cache_folder
 from ipcqa_core.support.files import write_atomically
 from ipcqa_core.support.terminal import say
-from ipcqa_core.support.web import USER_AGENT
+from ipcqa_core.support.web import ThrottledError, fetch
 from ipcqa_core.vision.pictures import MAX_BYTES, load_picture
+
+# Wikimedia throttles originals, and refuses all but a few widths. This page redirects to the thumbnail, wherever
+# those are kept, or to the original if that is smaller.
+THUMBNAIL = "https://commons.wikimedia.org/wiki/Special:FilePath/{name}?width=960"
 
 
 @dataclass(frozen=True)
@@ -47,14 +50,14 @@ def gallery() -> list[Example]:
 
 
 def download_example(example: Example) -> None:
-    """Stores a copy of working size without metadata: the originals are up to tens of megabytes."""
-    request = urllib.request.Request(example.source, headers={"User-Agent": USER_AGENT})
+    """Stores a copy of working size without metadata."""
+    address = THUMBNAIL.format(name=example.source.rpartition("/")[2])
     try:
-        with urllib.request.urlopen(request, timeout=30) as reply, tempfile.TemporaryDirectory() as work:
-            (original := Path(work) / "original").write_bytes(reply.read(MAX_BYTES + 1))
-            picture = load_picture(original)
-    except (OSError, HTTPException, IpcqaError) as error:
-        raise IpcqaError(f"{example.source} could not be downloaded: {error}") from error
+        with tempfile.TemporaryDirectory() as work:
+            (thumbnail := Path(work) / "thumbnail").write_bytes(fetch(address, MAX_BYTES + 1))
+            picture = load_picture(thumbnail)
+    except (OSError, HTTPException, PictureError) as error:
+        raise IpcqaError(f"{address} could not be downloaded: {error}") from error
     content = io.BytesIO()
     picture.save(content, "JPEG", quality=95)
     write_atomically(example.path, content.getvalue())
@@ -62,12 +65,14 @@ def download_example(example: Example) -> None:
 
 def download_linked() -> None:
     """One failure does not stop the others, and a second run fetches only what is missing."""
-    failures = []
+    failures: list[str] = []
     for example in linked_examples():
         try:
             if not example.path.exists():
                 download_example(example)
             say(f"{example.label} ({example.credit}): {example.path}")
+        except ThrottledError as error:
+            raise IpcqaError("\n".join([*failures, f"{error} Run the command again after that."])) from error
         except IpcqaError as error:
             failures.append(str(error))
     if failures:

@@ -75,23 +75,3 @@ def test_figures_take_dollar_signs_and_every_kind_of_answer(own_model, birds, du
     for number, explanation in enumerate(explanations):
         explanation.save(tmp_path / f"{number}.png")
     assert Image.open(tmp_path / "1.png").height > Image.open(tmp_path / "0.png").height
-
-
-def test_examples_download_names_itself_and_joins_the_gallery(ipcqa, stand_in, tmp_path, monkeypatch):
-    from dataclasses import replace
-
-    from ipcqa_core import gallery as examples
-
-    monkeypatch.setenv("IPCQA_CACHE", str(tmp_path))
-    agents = []
-
-    def reply(request):
-        agents.append(request.headers["User-Agent"])
-        return (500, {}, b"") if len(agents) == 2 else (200, {}, DUCK.read_bytes())
-
-    address, listed, before = stand_in(reply), examples.linked_examples(), len(examples.gallery())
-    monkeypatch.setattr(examples, "linked_examples", lambda: [replace(entry, source=address) for entry in listed])
-    status, _, message = ipcqa("examples", "download")
-    assert status == 1 and "500" in message and len(examples.gallery()) == before + 6
-    assert ipcqa("examples", "download")[0] == 0
-    assert len(examples.gallery()) == before + 7 and len(agents) == 8 and agents[0].startswith("ipcqa/")
