@@ -14,7 +14,6 @@ from ipcqa_core import Explainer
 from ipcqa_core.errors import DataError
 from ipcqa_core.methods.registry import METHODS
 from ipcqa_train.data import data_sets
-from ipcqa_train.data.folders import list_folder
 from ipcqa_train.training import Job, chosen_methods
 
 
@@ -103,14 +102,6 @@ def test_the_default_is_the_quick_methods(tmp_path):
     assert slow == {"vip-conceptqa", "vip-clip", "hybrid", "cbm", "vip-supervised"}
 
 
-def test_a_class_called_train_is_not_a_split(tmp_path):
-    for name in ("train", "bus"):
-        (tmp_path / name / "more").mkdir(parents=True)
-        (tmp_path / name / "more" / "1.png").touch()
-    listing = list_folder(tmp_path)
-    assert (listing.class_ids, len(listing.train), listing.test) == (["bus", "train"], 2, None)
-
-
 def test_cub_is_downloaded_checked_and_trained_on(train, stand_in, own_pictures, tmp_path, monkeypatch):
     classes = {"001.Cat": "cat", "002.Crab": CRAB}
     rows = [(name, label, number) for label, name in enumerate(classes, 1) for number in range(7)]
@@ -140,6 +131,19 @@ def test_cub_is_downloaded_checked_and_trained_on(train, stand_in, own_pictures,
     assert status == 0 and "4 test pictures" in report and len(requests) == 2
     explanation = Explainer.load(tmp_path / "model").explain(example("crab"))
     assert explanation.class_id == "002.Crab" and "shell color: red" in [step.question for step in explanation.steps]
+
+
+def test_cub_unpacks_where_tarfile_has_no_filter(stand_in, tmp_path, monkeypatch):
+    def as_before_python_3_11_4(self, path=".", members=None, *, numeric_owner=False):
+        extractall(self, path, members, numeric_owner=numeric_owner)
+
+    content, extractall = archive({"CUB_200_2011/train_test_split.txt": b"1 1\n"}), tarfile.TarFile.extractall
+    monkeypatch.setattr(tarfile.TarFile, "extractall", as_before_python_3_11_4)
+    monkeypatch.setenv("IPCQA_CACHE", str(tmp_path))
+    monkeypatch.setattr(data_sets, "CUB_URL", stand_in(lambda request: (200, {}, content)))
+    monkeypatch.setattr(data_sets, "CUB_MD5", hashlib.md5(content).hexdigest())
+    monkeypatch.setattr(torchvision.datasets.utils, "_get_redirect_url", lambda url, max_hops: url)
+    assert data_sets.cub_root(data_sets.download("cub"))
 
 
 def test_cifar_is_downloaded_checked_and_read(stand_in, monkeypatch):

@@ -1,15 +1,24 @@
-"""Pictures in class folders, with or without `train/` and `test/` above them."""
+"""Pictures in class folders, with or without `train/` and `test/` above them. What is left out or merged is said."""
 
 import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from ipcqa_core.errors import DataError
+from ipcqa_core.support.terminal import say
 
 MAX_CLASSES = 1000
-TRAIN_NAMES, TEST_NAMES = ("train", "training"), ("test", "testing", "val", "valid", "validation")
+# Such as train, training_set, "Test Data", val2017 and seg_test.
+SPLIT_NAME = re.compile(
+    r"(?P<prefix>.+[ _.-])?"
+    r"(?:(?P<train>train(?:ing)?)|(?P<test>test(?:ing)?)|(?P<val>val(?:id(?:ation|ate)?)?|dev|eval(?:uation)?))"
+    r"(?:[ _.-]?(?:set|split|data(?:set)?|dir|folder|images?|imgs?|pictures|photos))?[ _.-]?\d*"
+)
 # What operating systems leave in folders, besides names that start with a dot.
 HIDDEN = {"thumbs.db", "desktop.ini", "__macosx", "@eadir"}
 
@@ -27,6 +36,74 @@ class Listing:
     test: list[Item] | None  # None: the folder does not say which pictures are for testing
 
 
+def list_folder(root: Path) -> Listing:
+    if not root.is_dir():
+        raise DataError(f"There is no folder {root}. Name a folder of class folders, or cub, cifar10 or cifar100.")
+    top = _class_folders(root)
+    splits = _splits(root, top)
+    classes, test = _divide(splits) if splits else (top, [])
+    class_ids = sorted({folder.name for folder in classes})
+    if len(class_ids) > MAX_CLASSES:
+        raise DataError(f"{root} has too many classes: the limit is {MAX_CLASSES}.")
+    if not class_ids:
+        raise DataError(f"{root} has no class folders. It needs one subfolder of pictures per class, at least two.")
+    if unknown := sorted({item.class_id for item in test} - set(class_ids)):
+        raise DataError(f"{root} has test pictures but no training pictures of: {', '.join(unknown[:20])}.")
+    return Listing(class_ids, _items(classes), test or None)
+
+
+def _splits(root: Path, top: list[Path]) -> dict[str, list[Path]]:
+    """The folders of train, test and val. Empty if the top folders are the classes."""
+    by_prefix: dict[str, dict[str, list[Path]]] = defaultdict(lambda: {"train": [], "test": [], "val": []})
+    for folder in top:
+        if name := SPLIT_NAME.fullmatch(folder.name.casefold()):
+            by_prefix[name["prefix"]][str(name.lastgroup)].append(folder)
+    # "train" and "freight_train" are also classes: a split holds folders, and stands among splits or alone.
+    for splits in by_prefix.values():
+        train, held_out = splits["train"], splits["test"] + splits["val"]
+        strays = [folder for folder in top if folder not in train + held_out]
+        if any(map(_subfolders, train)) and (held_out or not strays):
+            if strays:
+                raise DataError(
+                    f"{root} holds both {train[0].name}/ and other folders ({_some(strays)}). Move them in or away."
+                )
+            return splits
+        if train and held_out and not strays:
+            raise DataError(f"{train[0]} has no class folders. It needs one subfolder of pictures per class.")
+        for folder in train + held_out:
+            if {path.name for path in _subfolders(folder)} & {path.name for path in strays}:
+                raise DataError(
+                    f"{root} holds classes both in {folder.name}/ and beside it. Put them all in train/ and test/."
+                )
+    return {}
+
+
+def _divide(splits: dict[str, list[Path]]) -> tuple[list[Path], list[Item]]:
+    """The class folders to train on, and the pictures to test on: the first test or val folder with classes."""
+    trained = list(splits["train"])
+    classes = [folder for split in trained for folder in _class_folders(_unwrapped(split))]
+    tested, test = None, []
+    for split in splits["test"] + splits["val"]:
+        folders = _class_folders(_unwrapped(split))
+        if len(folders) == 1 and folders[0].name not in {folder.name for folder in classes}:  # such as test/unknown/
+            say(f"Left out {folders[0]}: it is not one of the classes.")
+        elif not tested:
+            test = _items(folders)
+            tested = split if test else None
+        elif folders:
+            trained.append(split)
+            classes += folders
+    testing = f"{tested.name}/ is for testing" if tested else "no other folder has pictures in class folders"
+    say(f"Training pictures come from {' and '.join(f'{split.name}/' for split in trained)}; {testing}.")
+    return classes, test
+
+
+def _unwrapped(split: Path) -> Path:
+    """Unpacking an archive often gives training_set/training_set/."""
+    inner = split / split.name
+    return _class_folders(split)[0] if _subfolders(split) == [inner] and _subfolders(inner) else split
+
+
 def _visible(name: str) -> bool:
     return not name.startswith(".") and name.casefold() not in HIDDEN
 
@@ -35,33 +112,44 @@ def _subfolders(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if path.is_dir() and _visible(path.name))
 
 
+def _class_folders(parent: Path) -> list[Path]:
+    loose = []
+    for path in sorted(path for path in parent.iterdir() if _visible(path.name) and not path.is_dir()):
+        if path.exists():
+            loose.append(path)
+        else:
+            say(f"Skipped {path}: it is a link to nothing.")
+    if loose:
+        say(f"Left out the files in {parent} that are in no class folder: {_some(loose)}.")
+    return [folder for folder in _subfolders(parent) if _enters(folder, set())]
+
+
 def _items(folders: list[Path]) -> list[Item]:
-    items = []
-    for folder in folders:
-        for parent, children, files in os.walk(folder):
-            children[:] = sorted(filter(_visible, children))
-            items += [Item(Path(parent, name), folder.name) for name in sorted(filter(_visible, files))]
-    return items
+    return [Item(path, folder.name) for folder in folders for path in _files(folder)]
 
 
-def list_folder(root: Path) -> Listing:
-    if not root.is_dir():
-        raise DataError(f"There is no folder {root}. Name a folder of class folders, or cub, cifar10 or cifar100.")
-    classes, test = _subfolders(root), None
-    top = {path.name.casefold(): path for path in classes}
-    splits = {name: _subfolders(path) for name, path in top.items() if name in TRAIN_NAMES + TEST_NAMES}
-    # "train" is also a class of CIFAR-100: it is a split only if it holds folders and stands among splits.
-    if any(splits.get(name) for name in TRAIN_NAMES) and (len(splits) > 1 or len(top) == 1):
-        if strays := [path.name for name, path in top.items() if name not in splits]:
-            raise DataError(f"{root} holds both train/ and other folders ({', '.join(strays[:5])}). Move them into it.")
-        tested = next((name for name in TEST_NAMES if name in splits), None)
-        classes = [folder for name in splits if name != tested for folder in splits[name]]
-        test = _items(splits[tested]) if tested else None
-    class_ids = sorted({folder.name for folder in classes})
-    if len(class_ids) > MAX_CLASSES:
-        raise DataError(f"{root} has too many classes: the limit is {MAX_CLASSES}.")
-    if not class_ids:
-        raise DataError(f"{root} has no class folders. It needs one subfolder of pictures per class, at least two.")
-    if unknown := sorted({item.class_id for item in test or []} - set(class_ids)):
-        raise DataError(f"{root} has test pictures but no training pictures of: {', '.join(unknown[:20])}.")
-    return Listing(class_ids, _items(classes), test or None)
+def _files(folder: Path) -> Iterator[Path]:
+    def unreadable(error: OSError) -> None:
+        say(f"Skipped {error.filename}: {error.strerror}.")
+
+    entered: set[Path] = set()
+    for parent, children, files in os.walk(folder, onerror=unreadable, followlinks=True):
+        children[:] = [name for name in sorted(filter(_visible, children)) if _enters(Path(parent, name), entered)]
+        yield from (Path(parent, name) for name in sorted(filter(_visible, files)))
+
+
+def _enters(folder: Path, entered: set[Path]) -> bool:
+    """A link to a folder above would go round in circles, and bring the other classes into this one."""
+    target, holders = folder.resolve(), Path(os.path.abspath(folder)).parents
+    if folder.is_symlink() and any(holder.resolve().is_relative_to(target) for holder in holders):
+        say(f"Skipped {folder}: it is a link to a folder that holds it.")
+    elif target in entered:
+        say(f"Skipped {folder}: its pictures are in this class already, through a link.")
+    else:
+        entered.add(target)
+        return True
+    return False
+
+
+def _some(paths: list[Path]) -> str:
+    return ", ".join(path.name for path in paths[:5]) + (f" and {len(paths) - 5} more" if len(paths) > 5 else "")
