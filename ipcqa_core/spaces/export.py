@@ -24,7 +24,7 @@ from ipcqa_core.vision.pictures import load_picture
 MANIFEST = "ipcqa-space.json"  # the files that the export wrote
 MAX_FILE_BYTES = 10_000_000  # larger files need the Hub's large-file storage
 PREINSTALLED = {"gradio", "huggingface-hub", "spaces"}
-TRAINING_ONLY = {"charset-normalizer", "openai", "psutil", "scikit-learn", "scipy"}
+TRAINING_ONLY = {"chardet", "openai", "psutil", "scikit-learn", "scipy"}
 UNPINNED = {"torch", "torchvision"}  # ZeroGPU has its own list of versions
 Files = dict[str, bytes]
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
+import chardet
 
 from ipcqa_core.errors import DataError
 from ipcqa_core.methods.free_questions import MAX_QUESTION_LENGTH
@@ -20,6 +20,7 @@ from ipcqa_core.support.terminal import say
 
 COLUMNS = ("class", "question", "answer")
 MAX_BYTES, MAX_QUESTIONS, MAX_TITLE_LINES = 50 * 2**20, 2000, 20
+CODE_FENCE = re.compile(r"\s*```\w*\s*")  # comes along with a table or list that is copied from a chat
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
@@ -76,10 +77,14 @@ def read_text(path: Path) -> str:
         raise DataError(f"There is no file {path}.")
     if path.stat().st_size > MAX_BYTES:
         raise DataError(f"{path} is too large: the limit is {MAX_BYTES // 2**20} MB.")
-    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if text is None or "\0" in str(text):
+    content = path.read_bytes()
+    # Among the code pages of DOS and mainframes, one would fit a short Windows-1252 table by chance.
+    encoding = chardet.detect(
+        content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=MAX_BYTES, no_match_encoding=None
+    )["encoding"]
+    if encoding is None or "\0" in (text := content.decode(encoding)):
         raise DataError(f"{path} is not a text file. From a spreadsheet, save it as CSV UTF-8.")
-    return str(text)
+    return text
 
 
 def read_table(path: Path) -> QuestionTable:
@@ -109,23 +114,30 @@ def read_table(path: Path) -> QuestionTable:
 
 def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     """Line numbers and the three cells, whatever the separator, the columns' order and what stands above."""
-    lines = io.StringIO(read_text(path), newline="").readlines()
+    lines = io.StringIO(read_text(path) + "\n", newline="").readlines()
+    start, delimiter, columns = _header(path, lines)
+    reader, done = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True), start
     try:
-        start, delimiter, columns = _header(path, lines)
-        reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
         for row in reader:
+            # An open quote swallows the rows below it, which only a strict reader tells from a cell of several lines.
+            if any("\n" in cell or "\r" in cell for cell in row):
+                own_lines = lines[done : start + reader.line_num]
+                next(csv.reader(own_lines, delimiter=delimiter, skipinitialspace=True, strict=True))
             cells = [_unquoted(row[column]) if column < len(row) else "" for column in columns]
-            if any(cells) and tuple(map(plain, cells)) != COLUMNS:
-                yield start + reader.line_num, cells
+            if any(cells) and tuple(map(plain, cells)) != COLUMNS and not CODE_FENCE.fullmatch(lines[done]):
+                yield done + 1, cells
+            done = start + reader.line_num
     except csv.Error as error:
-        raise DataError(f"{path} cannot be read as CSV ({error}). Is a quotation mark left open?") from error
+        cause = "a quotation mark is opened and not closed" if '"' in lines[done] else str(error)
+        raise DataError(f"{path}, line {done + 1}: {cause}.") from error
 
 
 def _header(path: Path, lines: list[str]) -> tuple[int, str, list[int]]:
     filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
     for number, line in islice(filled, MAX_TITLE_LINES):
         for delimiter in ",;\t|":
-            cells = [plain(cell) for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+            row = next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True))
+            cells = [plain(cell) for cell in row]
             if all(cells.count(column) == 1 for column in COLUMNS):
                 return number, delimiter, [cells.index(column) for column in COLUMNS]
     raise DataError(f"{path} needs a header row that names each of the columns class, question and answer once.")

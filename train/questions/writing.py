@@ -10,7 +10,6 @@ from tqdm import tqdm
 
 from ipcqa_assets import QUESTIONS
 from ipcqa_core.errors import DataError, UsageError
-from ipcqa_core.methods.free_questions import MAX_QUESTION_LENGTH
 from ipcqa_core.models.card import MARKS
 from ipcqa_core.support.names import plain
 from ipcqa_core.support.terminal import printable, say
@@ -18,7 +17,8 @@ from ipcqa_core.vision.backbone import DEFAULT_BACKBONE, shared_backbone, weight
 from ipcqa_train.data.data_sets import DATA_SETS, labels_for
 from ipcqa_train.data.folders import list_folder
 from ipcqa_train.questions.llm import LanguageModel, Query
-from ipcqa_train.questions.table import MAX_QUESTIONS, QuestionTable, read_table, read_text, warn_of_twins, write_table
+from ipcqa_train.questions.table import QuestionTable, read_table, warn_of_twins, write_table
+from ipcqa_train.questions.trait_list import read_traits
 from ipcqa_train.questions.traits import select_traits
 
 T = TypeVar("T")
@@ -69,19 +69,6 @@ def _check_target(out: Path, force: bool) -> None:
         raise UsageError(f"{out} exists. Pass --force to replace it.")
 
 
-def read_traits(path: Path) -> list[str]:
-    """One a line. Blank lines and repeats are ignored."""
-    traits: dict[str, str] = {}
-    for number, line in enumerate(read_text(path).splitlines(), 1):
-        if len(trait := " ".join(line.split())) > MAX_QUESTION_LENGTH:
-            raise DataError(f"{path}, line {number}: a trait may have at most {MAX_QUESTION_LENGTH} characters.")
-        if plain(trait):
-            traits.setdefault(plain(trait), trait)
-    if not 1 <= len(traits) <= MAX_QUESTIONS:
-        raise DataError(f"{path} must hold from 1 to {MAX_QUESTIONS} traits, one a line.")
-    return list(traits.values())
-
-
 def _run(model: LanguageModel, title: str, queries: Sequence[Query[T]]) -> list[T]:
     cached = sum(map(model.is_cached, queries))
     say(f"{title}: {len(queries) - cached} requests to {model.name} at {model.server} ({cached} more are cached).")
@@ -108,7 +95,8 @@ def _proposal(about: str, label: str, labels: Sequence[str]) -> Query[list[str]]
         f"List {PROPOSALS} traits that anyone could see in a typical photo of this class, those that best tell it "
         'from the other classes first. Each is a plain noun phrase of at most six words, like "a red crest" or '
         '"round wheels". Cover colour, shape, parts, texture and pattern. '
-        "No class names, sounds, smells, uses or habits."
+        "No class names, sounds, smells, uses or habits. "
+        'Reply with an object of this shape: {"traits": ["<trait>", "<trait>", ...]}'
     )
     others = [other for other in labels[start : start + NEIGHBOURS] if other != label]
     schema = _object({"traits": {"type": "array", "items": {"type": "string"}, "minItems": 1, "maxItems": PROPOSALS}})
@@ -129,7 +117,8 @@ def _labelling(about: str, label: str, traits: Sequence[str]) -> Query[dict[str,
 
     task = (
         'For each numbered trait, say whether a photo of this class shows it: "yes" in most photos, "sometimes" in '
-        'a fair share (varieties, ages, views), "no" hardly ever. Say yes to every true trait, common ones too.'
+        'a fair share (varieties, ages, views), "no" hardly ever. Say yes to every true trait, common ones too. '
+        'Reply with an object that has every number as a key, of this shape: {"1": "<answer>", "2": "<answer>", ...}'
     )
     schema = _object({key: {"type": "string", "enum": ["yes", "sometimes", "no"]} for key in numbered})
     return Query(label, {"task": task, "photos_of": about, "class": label, "traits": numbered}, schema, parse)
