@@ -75,7 +75,7 @@ def questions(
     out: Annotated[Path, Option(help="The CSV file to write.")],
     about: Annotated[str, Option(help='What the pictures show, e.g. "garden plants".')] = "",
     traits: Annotated[Path | None, Option(help="Label these traits, one a line, instead of proposing any.")] = None,
-    llm: Annotated[str, Option(help="The language model's name on the server.")] = "gpt-4.1-mini",
+    llm: Annotated[str, Option(help="The language model's name on the server.")] = "gpt-6-luna",
     force: Force = False,
 ) -> None:
     """Have a language model write a question table. Uses OPENAI_API_KEY and OPENAI_BASE_URL; sends only text."""

@@ -1,4 +1,5 @@
 import json
+import socket
 
 import pytest
 
@@ -22,8 +23,8 @@ def completion(content, finish_reason="stop", refusal=None):
     )
 
 
-def failure(status, message):
-    return status, JSON | {"Retry-After-Ms": "1"}, json.dumps({"error": {"message": message}}).encode()
+def failure(status, message, **details):
+    return status, JSON | {"Retry-After-Ms": "1"}, json.dumps({"error": {"message": message, **details}}).encode()
 
 
 FAULTS = {
@@ -42,8 +43,11 @@ class Server:
 
     def __init__(self):
         self.bodies, self.fault = [], lambda number: None
+        self.models = failure(404, "no list")
 
     def __call__(self, request):
+        if request.path == "/models":
+            return self.models
         self.bodies.append(body := json.loads(request.body))
         fields = json.loads(body["messages"][-1]["content"])
         if reply := self.fault(len(self.bodies)):
@@ -110,3 +114,50 @@ def test_a_users_own_traits_are_only_labelled(questions, model, tmp_path):
     assert questions("--traits", tmp_path / "traits.txt", "--llm", "small")[0] == 0
     assert read_table(tmp_path / "table.csv").questions == ["green fronds", "red petals"]
     assert [body["model"] for body in model.bodies] == ["small", "small"]
+
+
+@pytest.fixture
+def labelling(questions, tmp_path):
+    (tmp_path / "traits.txt").write_text("red petals")
+    return lambda: questions("--traits", tmp_path / "traits.txt", "--llm", "small")
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (failure(429, "Check your plan", type="insufficient_quota"), "no credit"),
+        (failure(429, "Raise it", code="project_spend_limit_exceeded"), "spending limit"),
+        (failure(402, "Insufficient balance"), "no credit"),
+        (failure(403, f"Country not supported for {KEY} or sk-te***6789"), "Country not supported"),
+    ],
+)
+def test_a_refusal_that_will_not_pass_is_named_and_not_retried(labelling, model, reply, cause):
+    model.fault = lambda number: reply
+    status, _, messages = labelling()
+    assert status == 1 and cause in messages and len(model.bodies) == 1
+    assert not any(text in messages for text in ("OPENAI_API_KEY", "rate limit", "6789"))
+
+
+@pytest.mark.parametrize("status", [400, 404])
+def test_a_server_without_the_model_is_asked_for_those_it_has(labelling, model, status):
+    model.fault = lambda number: failure(status, "no such model")
+    for unusable in (model.models, (200, {}, b"<html>"), (200, JSON, b"{}"), (200, JSON, b"[1]")):
+        model.models = unusable
+        assert "no such model\nNo table" in labelling()[2]
+    model.models = (200, JSON, json.dumps({"data": [{"id": "huge"}, {"id": "small-2"}]}).encode())
+    assert "one that it has: small-2, huge." in labelling()[2]
+
+
+def test_a_time_out_is_not_called_unreachable(labelling, monkeypatch):
+    monkeypatch.setattr(llm, "REPLY_SECONDS", 0.05)
+    monkeypatch.setattr(llm, "TRANSPORT_RETRIES", 0)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{silent.getsockname()[1]}")
+        assert "timed out" in labelling()[2]
+
+
+def test_a_server_that_ignores_the_schema_finds_the_shape_in_the_prompt(questions, model):
+    model.fault = lambda number: number == 1 and completion('```json\n{"traits": ["red petals"]}\n```\n')
+    assert questions()[0] == 0 and len(model.bodies) == 4
+    tasks = [json.loads(body["messages"][-1]["content"])["task"] for body in model.bodies]
+    assert '{"traits": [' in tasks[0] and '{"1": ' in tasks[-1]
