@@ -1,50 +1,54 @@
 """From a file as people save it to upright sRGB pixels."""
 
 import io
+import math
 import os
 import warnings
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pillow_heif
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import Image
 
 from ipcqa_core.errors import PictureError
+from ipcqa_core.vision.formats.orientation import upright_turn
+from ipcqa_core.vision.formats.parts import ColourCodes
+from ipcqa_core.vision.formats.recognition import Format, recognise
+from ipcqa_core.vision.pixels import reduced, srgb_on_white
 
 MAX_BYTES = 50 * 2**20
 MAX_PIXELS = 120_000_000
-FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "TIFF", "BMP")
-FORMAT_NAMES = "JPEG, PNG, WebP, AVIF, HEIC, GIF, TIFF or BMP"
-# Three times the encoder's input: enough detail to zoom in, and cheap to resize.
-WORKING_SIDE = 672
+MAX_SIDE = 30_000
+# Lowers the limit on pixels for the formats whose decoders hold several copies of them.
+MAX_DECODER_BYTES = 900_000_000
+# The working copy keeps at least this many, so that a small subject can be enlarged from it.
+WORKING_PIXELS = 2_000_000
 
 PictureSource = str | os.PathLike[str] | Image.Image
+Metadata = dict[Any, Any]
 
 pillow_heif.register_heif_opener()
 # Pillow warns from 89 megapixels, which is within our own limit.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
+_DAMAGED = "The picture is damaged or cut off. Save or download it again."
+
 
 def load_picture(source: PictureSource) -> Image.Image:
-    """An upright 8-bit sRGB copy without metadata, shrunk if it is far larger than the model needs."""
-    try:
+    """An upright 8-bit sRGB copy without metadata, reduced by the largest whole factor that leaves 2 megapixels."""
+    with _failing_as(_DAMAGED):
         if isinstance(source, Image.Image):
-            return _normalise(source)
-        check_file(Path(source))
-        with Image.open(source, formats=FORMATS) as opened:
-            return _normalise(opened)
-    except PictureError:
-        raise
-    except Image.DecompressionBombError as error:
-        raise _too_many_pixels() from error
-    except UnidentifiedImageError as error:
-        raise PictureError(
-            f"The file is not a picture in a known format ({FORMAT_NAMES}), or its start is damaged or cut off."
-        ) from error
-    except PermissionError as error:
-        raise PictureError("The file cannot be read: permission denied.") from error
-    except Exception as error:  # each decoder has its own way to fail
-        raise PictureError("The picture is damaged or cut off. Save or download it again.") from error
+            _check_size(source)
+            picture, metadata, codes = reduced(source, _factor(source)), _metadata(source), None
+        else:
+            picture, metadata, codes = _read(Path(source))
+        picture = srgb_on_white(picture, metadata.get("icc_profile"), codes)
+    if (turn := upright_turn(metadata)) is not None:
+        picture = picture.transpose(turn)
+    picture.info = {}
+    return picture
 
 
 def check_file(path: Path) -> None:
@@ -57,54 +61,74 @@ def check_file(path: Path) -> None:
         raise PictureError(f"The file is too large: the limit is {MAX_BYTES // 2**20} MB.")
 
 
-def _too_many_pixels() -> PictureError:
-    return PictureError(f"The picture is too large: the limit is {MAX_PIXELS // 10**6} megapixels.")
+def _read(path: Path) -> tuple[Image.Image, Metadata, ColourCodes | None]:
+    check_file(path)
+    content = path.read_bytes()
+    kind = recognise(content)
+    with _failing_as(
+        f"The picture is damaged or cut off, or it is a variant of {kind.name} that cannot be read. "
+        "Download it again, or save it as an ordinary JPEG or PNG."
+    ):
+        parts = kind.split(content)
+        del content
+        picture, metadata = _decode(parts.stream, kind, parts.decoder_bytes_per_pixel)
+        if parts.padded_stream and _decode(parts.padded_stream, kind, parts.decoder_bytes_per_pixel)[0] != picture:
+            raise PictureError(_DAMAGED)
+    return picture, metadata | parts.metadata, parts.colour_codes
 
 
-def _normalise(picture: Image.Image) -> Image.Image:
-    if picture.width * picture.height > MAX_PIXELS:
-        raise _too_many_pixels()
+def _decode(stream: bytes, kind: Format, bytes_per_pixel: float) -> tuple[Image.Image, Metadata]:
+    with closing(Image.open(io.BytesIO(stream), formats=kind.decoders)) as opened:
+        _check_size(opened)
+        if opened.width * opened.height * bytes_per_pixel > MAX_DECODER_BYTES:
+            raise PictureError(
+                f"The picture is too large: for this kind of {kind.name} the limit is "
+                f"{int(MAX_DECODER_BYTES / bytes_per_pixel / 10**6)} megapixels. Shrink it, or save it as JPEG."
+            )
+        factor = _factor(opened)
+        picture = _reduced_jpeg(opened, factor) if opened.format == "JPEG" else reduced(opened, factor)
+        return picture, _metadata(opened)
+
+
+def _reduced_jpeg(opened: Image.Image, factor: int) -> Image.Image:
+    """libjpeg reduces by 2, 4 or 8 as it decodes, which saves time and memory."""
+    size = math.ceil(opened.width / factor), math.ceil(opened.height / factor)
+    opened.draft(None, (opened.width // factor, opened.height // factor))
+    return opened.resize(size, Image.Resampling.HAMMING)
+
+
+def _metadata(decoded: Image.Image) -> Metadata:
+    if decoded.format == "TIFF":  # Pillow has turned it upright
+        return {"icc_profile": decoded.info.get("icc_profile")}
+    return decoded.info
+
+
+def _factor(picture: Image.Image) -> int:
+    return max(math.isqrt(picture.width * picture.height // WORKING_PIXELS), 1)
+
+
+def _check_size(picture: Image.Image) -> None:
+    if picture.width * picture.height > MAX_PIXELS or max(picture.size) > MAX_SIDE:
+        raise _too_large()
     if not picture.width * picture.height:
         raise PictureError("The picture is empty.")
-    profile = picture.info.get("icc_profile")
-    picture.load()
-    if picture.getexif().get(0x0112, 1) != 1:  # exif_transpose would copy an upright picture too
-        picture = ImageOps.exif_transpose(picture)
-    picture = _eight_bit(picture)
-    alpha = None
-    if picture.has_transparency_data:
-        picture = picture.convert("LA" if picture.mode in ("L", "LA", "La") else "RGBA")
-        alpha = picture.getchannel("A")
-    picture = _srgb(picture, profile)
-    if alpha is not None:
-        picture = Image.composite(picture, Image.new("RGB", picture.size, "white"), alpha)
-    picture = picture.reduce(max(min(picture.size) // WORKING_SIDE, 1))  # a copy, even by 1
-    picture.info = {}
-    return picture
 
 
-def _eight_bit(picture: Image.Image) -> Image.Image:
-    """Pillow's own conversion clips deep greys to white."""
-    if not picture.mode.startswith(("I", "F")):
-        return picture
-    values = np.array(picture, dtype=np.float32)
-    clear = values == picture.info["transparency"] if "transparency" in picture.info else None
-    brightest = values.max()
-    # 32-bit modes do not say what white is.
-    whites = [65535] if picture.mode.startswith("I;16") else [1, 255, 65535]
-    values *= 255 / next((white for white in whites if brightest <= white), brightest)
-    if clear is not None:
-        values[clear] = 255
-    return Image.fromarray(values.round(out=values).clip(0, 255, out=values).astype(np.uint8))
+def _too_large() -> PictureError:
+    return PictureError(
+        f"The picture is too large: the limit is {MAX_PIXELS // 10**6} megapixels, and {MAX_SIDE:,} pixels a side."
+    )
 
 
-def _srgb(picture: Image.Image, profile: bytes | None) -> Image.Image:
-    if picture.mode not in ("RGB", "CMYK", "L"):
-        picture = picture.convert("L" if picture.mode in ("1", "LA") else "RGB")
-    if profile:
-        try:
-            target = ImageCms.createProfile("sRGB")
-            picture = ImageCms.profileToProfile(picture, io.BytesIO(profile), target, outputMode="RGB") or picture
-        except ImageCms.PyCMSError:
-            pass  # viewers, too, ignore a profile that is broken or made for other channels
-    return picture if picture.mode == "RGB" else picture.convert("RGB")
+@contextmanager
+def _failing_as(message: str) -> Iterator[None]:
+    try:
+        yield
+    except PictureError:
+        raise
+    except Image.DecompressionBombError as error:
+        raise _too_large() from error
+    except PermissionError as error:
+        raise PictureError("The file cannot be read: permission denied.") from error
+    except Exception as error:  # each decoder has its own way to fail
+        raise PictureError(message) from error
