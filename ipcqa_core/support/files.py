@@ -1,29 +1,37 @@
 """Writing files and folders so that an interruption leaves the old ones whole."""
 
 import os
-import secrets
 import shutil
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 
 from ipcqa_core.errors import UsageError
+from ipcqa_core.support.scratch import clear_abandoned, scratch_path
+from ipcqa_core.support.terminal import say
 
 
-def _beside(path: Path, purpose: str) -> Path:
+def _draft_of(path: Path) -> AbstractContextManager[Path]:
     """On the same file system, so that a rename is atomic."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path.with_name(f".{path.name}.{purpose}-{secrets.token_hex(4)}")
+    return scratch_path(path.parent, f".{path.name}.new-")
+
+
+def _put_back(folder: Path, old: Path) -> None:
+    """`old` was moved aside by a run that did not finish. It may be the only copy, so it is never deleted."""
+    if not old.exists():
+        return
+    if folder.is_dir() and not any(folder.iterdir()):
+        folder.rmdir()
+    place = old.rename(old.with_name(old.name[1:]) if folder.exists() else folder)
+    say(f"An interrupted run had moved {folder.name} aside. That copy is now {place}.")
 
 
 def write_atomically(path: Path, content: bytes) -> None:
     path = path.resolve()
-    fresh = _beside(path, "new")
-    try:
+    with _draft_of(path) as fresh:
         fresh.write_bytes(content)
         fresh.replace(path)
-    finally:
-        fresh.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -31,9 +39,9 @@ def replacing_folder(folder: Path, dropping: Collection[Path] = ()) -> Iterator[
     """Yields an empty folder that takes `folder`'s place, with whatever else was there except `dropping`."""
     dropped = {path.relative_to(folder) for path in dropping if path.is_relative_to(folder)}
     folder = folder.resolve()
-    fresh, old = _beside(folder, "new"), _beside(folder, "old")
-    fresh.mkdir()
-    try:
+    aside = scratch_path(folder.parent, f".{folder.name}.old-", partial(_put_back, folder))
+    with _draft_of(folder) as fresh, aside as old:
+        fresh.mkdir()
         yield fresh
         if folder.exists():
             for kept in folder.rglob("*"):
@@ -43,19 +51,19 @@ def replacing_folder(folder: Path, dropping: Collection[Path] = ()) -> Iterator[
                     shutil.copy2(kept, fresh / name, follow_symlinks=False)
             folder.rename(old)
         fresh.rename(folder)
-    finally:
-        if old.exists() and not folder.exists():
-            old.rename(folder)
-        shutil.rmtree(fresh, ignore_errors=True)
-    shutil.rmtree(old, ignore_errors=True)
+        if old.exists():
+            old.rename(fresh)  # deleted as a draft, so that half of it is never put back
 
 
 def check_replaceable(folder: Path, marker: str, content: str, force: bool) -> None:
-    """A folder that holds our own `content` has the file `marker`."""
+    """A folder that holds our own `content` has the file `marker`. First mends what a killed run left."""
+    real = folder.resolve()
+    clear_abandoned(real.parent, f".{real.name}.old-", partial(_put_back, real))
+    clear_abandoned(real.parent, f".{real.name}.new-")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         if not (folder / marker).is_file():
             raise UsageError(f"{folder} is a file, or holds other files. Name a new or empty folder.")
         if not force:
             raise UsageError(f"{folder} already holds {content}. Pass --force to replace it.")
-    if Path.cwd().is_relative_to(folder.resolve()):
+    if Path.cwd().is_relative_to(real):
         raise UsageError(f"{folder} is replaced as a whole, so it cannot be the current folder.")
