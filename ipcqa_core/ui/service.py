@@ -2,8 +2,8 @@
 
 import base64
 import os
-from collections import OrderedDict
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -18,14 +18,14 @@ from ipcqa_core.render.files import MEDIA_TYPES, render
 from ipcqa_core.render.view import guess_view, results_view, view_of
 from ipcqa_core.render.wording import percent
 from ipcqa_core.ui.catalogue import Catalogue, credited
-from ipcqa_core.ui.uploads import uploaded_file
+from ipcqa_core.ui.sights import Sights
+from ipcqa_core.ui.uploads import ExpiredUpload, Uploads
+from ipcqa_core.ui.visitors import Visitor
 from ipcqa_core.ui.work_queue import WorkQueue
-from ipcqa_core.vision.backbone import BackboneId
 from ipcqa_core.vision.framing import CENTRE, Crop
 from ipcqa_core.vision.sight import Sight
 
 QUEUE_LIMIT = 48
-CACHED_SIGHTS = 128  # about 300 kB each
 Text = Annotated[str, Field(max_length=1000)]
 
 
@@ -57,67 +57,70 @@ def _contrast_view(contrast: Contrast) -> dict[str, Any]:
 
 
 class Service:
-    def __init__(self, catalogue: Catalogue) -> None:
-        self.catalogue = catalogue
+    def __init__(self, catalogue: Catalogue, uploads: Uploads) -> None:
+        self.catalogue, self.uploads = catalogue, uploads
         limit = int(os.environ.get("IPCQA_QUEUE_LIMIT", QUEUE_LIMIT))
-        # Two queues, so that a correction does not wait behind other visitors' uploads.
-        self._slow, self._quick = WorkQueue(limit), WorkQueue(4 * limit)
-        self._sights: OrderedDict[tuple[Path, Crop, BackboneId], Sight] = OrderedDict()
+        # Three queues, so that neither a correction nor a download waits behind other visitors' uploads.
+        self._encoding, self._quick, self._downloads = WorkQueue(limit), WorkQueue(4 * limit), WorkQueue(limit)
+        self.capacity = 6 * limit
+        self._sights = Sights(self._encoding)
 
-    async def respond(self, fields: Any) -> dict[str, Any]:
+    async def respond(self, fields: Any, visitor: Visitor) -> dict[str, Any]:
         try:
-            return {"result": await self._answer(Request.model_validate(fields))}
+            return {"result": await self._answer(Request.model_validate(fields), visitor)}
         except ValidationError as error:
             return {"error": f"The request is not valid: {error.errors()[0]['msg']}."}
+        except ExpiredUpload as error:
+            return {"error": str(error), "expired": True}
         except IpcqaError as error:
             return {"error": str(error)}
 
-    async def explain_upload(self, path: str, model: str, length: Any) -> dict[str, Any]:
+    async def explain_upload(self, path: str, model: str, length: Any, visitor: Visitor) -> dict[str, Any]:
         """The public API. It returns what `ipcqa explain --json` prints."""
         explainer = self._explainer(model)
         length = checked_length(length, find_method(explainer.model, None).max_length(explainer.model))
-        sight = await self._sight(explainer, Picture.model_construct(upload=path), CENTRE)
-        explanation = await self._quick.run(lambda: explainer.explain(sight, length))
+        sight = await self._sight(visitor, explainer, Picture.model_construct(upload=path), CENTRE)
+        explanation = await self._quick.run(visitor, lambda: explainer.explain(sight, length))
         return explanation.to_dict() | {"image": Path(path).name}
 
     async def opening_view(self) -> dict[str, Any]:
         example = self.catalogue.first_example
-        return await self._answer(Request(action="explain", model=example.model, picture=Picture(example=example.id)))
+        request = Request(action="explain", model=example.model, picture=Picture(example=example.id))
+        return await self._answer(request, Visitor())
 
-    async def _answer(self, request: Request) -> Any:
+    async def _answer(self, request: Request, visitor: Visitor) -> Any:
         if request.action == "results":
             return results_view()
         explainer = self._explainer(request.model)
         if request.action == "game":
-            turn = await self._quick.run(lambda: explainer.play(request.corrections, request.rejected))
+            turn = await self._quick.run(visitor, lambda: explainer.play(request.corrections, request.rejected))
             return vars(turn) | {"candidates": list(map(guess_view, turn.candidates))}
-        sight = await self._sight(explainer, request.picture, request.crop or CENTRE)
+        sight = await self._sight(visitor, explainer, request.picture, request.crop or CENTRE)
         if request.action == "ask":
-            reply = await self._slow.run(lambda: explainer.ask(sight, request.question, request.method))
+            reply = await self._encoding.run(visitor, lambda: explainer.ask(sight, request.question, request.method))
             return vars(reply) | {"percent": percent(max(reply.probability, 1 - reply.probability))}
         queue, job = {
             "explain": (self._quick, self._view),
             "why_not": (self._quick, self._contrasts),
-            "export": (self._slow, self._file),
+            "export": (self._downloads, self._file),
         }[request.action]
-        return await queue.run(lambda: job(explainer, sight, request))
+        return await queue.run(visitor, lambda: job(explainer, sight, request))
 
     def _explainer(self, model: str) -> Explainer:
         if model not in self.catalogue.explainers:
             raise UsageError(f"This page serves the models {', '.join(self.catalogue.explainers)}, and no other.")
         return self.catalogue.explainers[model]
 
-    async def _sight(self, explainer: Explainer, picture: Picture, crop: Crop) -> Sight:
+    async def _sight(self, visitor: Visitor, explainer: Explainer, picture: Picture, crop: Crop) -> Sight:
         if picture.example and picture.example not in self.catalogue.examples:
             raise PictureError("There is no such example.")
-        path = self.catalogue.examples[picture.example].path if picture.example else uploaded_file(picture.upload)
-        key = (path, crop, explainer.model.card.backbone)
-        if key not in self._sights:
-            self._sights[key] = await self._slow.run(lambda: explainer.look(path, crop))
-        self._sights.move_to_end(key)
-        while len(self._sights) > CACHED_SIGHTS:
-            self._sights.popitem(last=False)
-        return self._sights[key]
+        try:
+            return await self._sights.get(visitor, explainer, partial(self._path, picture), crop)
+        finally:
+            self.uploads.mark_read(picture.upload)
+
+    def _path(self, picture: Picture) -> Path:
+        return self.catalogue.examples[picture.example].path if picture.example else self.uploads.find(picture.upload)
 
     def _explain(self, explainer: Explainer, sight: Sight, request: Request) -> Explanation:
         longest = find_method(explainer.model, request.method).max_length(explainer.model)

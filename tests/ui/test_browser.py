@@ -1,5 +1,6 @@
 import json
 import re
+from pathlib import Path
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
@@ -192,11 +193,13 @@ def test_compare_puts_methods_under_one_slider(page):
 
 
 def test_a_link_restores_the_example_and_a_download_matches_it(visit, server, explainers):
-    page = visit(f"{server}?example=cow&model=cifar100&method=evidence&length=7")
+    link = f"{server}?example=cow&model=cifar100&method=evidence&length=7"
+    page = visit(f"{link}&__sign=secret#token=secret")
     expected = explainers["cifar100"].explain(example("cow"), 7, "evidence")
     expect(traits(page)).to_have_text(shown(expected))
     page.get_by_text("Share", exact=True).click()
-    expect(page.get_by_role("textbox", name="Link to this example")).to_have_value(page.url)
+    expect(page.get_by_role("textbox", name="Link to this example")).to_have_value(link)
+    expect(page).to_have_url(link)
     with page.expect_download() as download:
         page.get_by_role("button", name="Download JSON").click()
     assert json.loads(download.value.path().read_text()) == expected.to_dict() | {"image": "cow.webp"}
@@ -231,6 +234,37 @@ def test_a_click_during_an_upload_neither_drops_nor_corrects_it(page, explainers
         rows(page).first.locator("button.iq-pill").click()
     held[0].continue_()
     expect(traits(page)).to_have_text(shown(explainers["cifar10" if impatience == "model" else "cub"].explain(picture)))
+
+
+@pytest.mark.parametrize("route", ["upload", "respond"])
+def test_a_hung_request_gives_way_to_a_newer_one_or_times_out(page, route):
+    def hang():
+        page.route(hung := re.compile(f"/gradio_api/{route}"), lambda _: None, times=1)
+        with page.expect_request(hung):
+            upload(page, TRUCK)
+
+    page.clock.install()
+    hang()
+    page.get_by_role("button", name=re.compile("Example: .*Pelican")).last.click()
+    expect(verdict(page)).to_contain_text("Pelican")
+    expect(page.locator(".iq-alert")).to_be_empty()
+    hang()
+    page.clock.fast_forward("05:00")
+    expect(page.locator(".iq-alert")).to_contain_text("did not answer in time")
+    settle(page)
+
+
+def test_an_expired_upload_says_so_and_blocks_neither_a_model_nor_the_game(page):
+    with page.expect_response(re.compile("/upload$")) as stored:
+        upload(page, PELICAN)
+    expect(verdict(page)).to_contain_text("Pelican")
+    Path(stored.value.json()[0]).unlink()
+    rows(page).first.locator("button.iq-pill").click()
+    expect(page.locator(".iq-alert span")).to_have_text("Your upload has expired. Please upload the picture again.")
+    page.get_by_role("tab", name="You answer").click()
+    page.get_by_role("radio", name="CIFAR-10", exact=True).check()
+    expect(page.locator(".iq-game")).to_contain_text("one of 10 ")
+    expect(page.locator(".iq-alert")).to_contain_text("has expired")
 
 
 def test_quick_arrow_keys_all_move_the_square(page, tmp_path):

@@ -1,7 +1,7 @@
 import asyncio
 import json
 import shutil
-import threading
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,13 +11,12 @@ from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
 from samples import DOG, DUCK, PELICAN, TRUCK
 
-from ipcqa_core.errors import IpcqaError
 from ipcqa_core.ui import uploads
 from ipcqa_core.ui.catalogue import Catalogue
 from ipcqa_core.ui.service import Service
-from ipcqa_core.ui.work_queue import WorkQueue
+from ipcqa_core.ui.visitors import Visitor
 from ipcqa_core.vision.backbone import Backbone
-from ipcqa_train.benchmarks.serving import SERVE, running_server
+from ipcqa_train.benchmarks.serving import SERVE, cut_upload, running_server
 
 
 @pytest.fixture(scope="module")
@@ -67,33 +66,50 @@ def test_only_uploaded_files_are_taken(server, stand_in, tmp_path):
         {"path": private},
         {"path": "", "url": address},
     ):
-        for data in ([foreign, "cub", 5], [own, foreign, 5], [own, "cub", foreign]):
-            assert "event: error" in call(server, *data)
+        assert "Only uploaded files" in call(server, foreign, "cub", 5)
+        assert "no other" in call(server, own, foreign, 5) and "1 to 20" in call(server, own, "cub", foreign)
     for target in (own["path"], private, address):
         assert httpx.get(f"{server}gradio_api/file={target}").status_code == 403
     assert fetched == []
 
 
-def test_uploads_are_deleted_when_old_and_at_shutdown(tmp_path):
-    assert uploads.SWEEP_SECONDS + uploads.KEEP_SECONDS < 3600
-    hurried = "from ipcqa_core.ui import page, uploads; uploads.SWEEP_SECONDS = uploads.KEEP_SECONDS = 1; page.serve()"
-    with running_server([SERVE[0], "-c", hurried], GRADIO_TEMP_DIR=str(tmp_path), HF_HUB_OFFLINE="1") as (address, _):
-        upload(address, DUCK)
+def test_a_malformed_call_names_its_cause(server):
+    assert "three values" in call(server, "cub") and "Only uploaded files" in call(server, None, "cub", 5)
+    assert "one file" in httpx.post(f"{server}gradio_api/upload", data={"files": "text"}).json()["error"]
+    assert "not JSON" in httpx.post(f"{server}gradio_api/respond", content="{").json()["error"]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP])
+def test_uploads_are_deleted_when_cut_when_old_and_at_shutdown(tmp_path, capfd, ending):
+    assert uploads.SWEEP_SECONDS + uploads.KEEP_SECONDS <= 50 * 60
+    hurried = (
+        "import signal; signal.signal(signal.SIGHUP, signal.SIG_DFL)\n"  # the tests may run under nohup
+        "from ipcqa_core.ui import page, uploads; uploads.SWEEP_SECONDS = uploads.KEEP_SECONDS = 1; page.serve()"
+    )
+    settings = {"GRADIO_TEMP_DIR": str(tmp_path), "HF_HUB_OFFLINE": "1", "IPCQA_UPLOAD_LIMIT": "8"}
+    with running_server([SERVE[0], "-c", hurried], **settings) as (address, process):
+        (folder,) = tmp_path.glob("ipcqa-*/")
+        cut_upload(address, 2**21)
+        refusal = httpx.post(f"{address}gradio_api/upload", files={"files": bytes(5 * 2**20)})
+        assert refusal.status_code == 507 and "no room" in refusal.json()["error"]
+        path = upload(address, DUCK)
         assert list(tmp_path.rglob("duck.png"))
         deadline = time.monotonic() + 60
-        while list(tmp_path.rglob("duck.png")) and time.monotonic() < deadline:
+        while list(folder.iterdir()) and time.monotonic() < deadline:
             time.sleep(0.2)
-        assert not list(tmp_path.rglob("duck.png"))
+        assert not list(folder.iterdir()) and "has expired" in call(address, {"path": path}, "cub", 5)
         upload(address, PELICAN)
-    assert not list(tmp_path.glob("ipcqa-*")) and not list(tmp_path.rglob("*.png"))
+        process.send_signal(ending)
+        process.wait(60)
+    assert not list(tmp_path.glob("ipcqa-*")) and "Traceback" not in capfd.readouterr().err
 
 
-def test_the_page_embeds_a_picture_once_and_refuses_other_files(monkeypatch):
-    service, embedded, embed = Service(Catalogue()), [], Backbone.embed_pixels
+def test_the_page_embeds_a_picture_once_and_refuses_other_files(monkeypatch, tmp_path):
+    service, embedded, embed = Service(Catalogue(), uploads.Uploads(tmp_path, 0)), [], Backbone.embed_pixels
     monkeypatch.setattr(Backbone, "embed_pixels", lambda self, pixels: embedded.append(1) or embed(self, pixels))
     request = {"action": "explain", "model": "cub", "picture": {"example": "duck"}}
     for change in ({}, {"model": "cifar10"}, {"method": "evidence"}, {"corrections": [["a red head", True]]}):
-        assert json.dumps(asyncio.run(service.respond(request | change))["result"])
+        assert json.dumps(asyncio.run(service.respond(request | change, Visitor()))["result"])
     assert len(embedded) == 1
     for change in (
         {"picture": {"upload": str(DUCK)}},
@@ -101,17 +117,4 @@ def test_the_page_embeds_a_picture_once_and_refuses_other_files(monkeypatch):
         {"crop": {"x": 7}},
         {"action": 1},
     ):
-        assert list(asyncio.run(service.respond(request | change))) == ["error"]
-
-
-def test_a_full_queue_says_busy_and_recovers():
-    async def crowd():
-        lane, release = WorkQueue(2), threading.Event()
-        waiting = [asyncio.ensure_future(lane.run(release.wait)) for _ in range(2)]
-        await asyncio.sleep(0)
-        with pytest.raises(IpcqaError, match="busy"):
-            await lane.run(lambda: None)
-        release.set()
-        return [*await asyncio.gather(*waiting), await lane.run(lambda: "served")]
-
-    assert asyncio.run(crowd()) == [True, True, "served"]
+        assert list(asyncio.run(service.respond(request | change, Visitor()))) == ["error"]

@@ -11,12 +11,12 @@ from ipcqa_train.benchmarks.figures import Figure
 
 
 def run_benchmarks(names: Sequence[str], pictures: Path | None, questions: Path | None, as_json: bool) -> None:
-    from ipcqa_train.benchmarks import precision, scaling, serving, speed
+    from ipcqa_train.benchmarks import load, precision, scaling, serving, speed
 
     suites: dict[str, Callable[[], Iterator[Figure]]] = {
         "speed": lambda: itertools.chain(speed.measure(), serving.measure_page()),
         "start": serving.measure_start,
-        "load": serving.measure_load,
+        "load": load.measure,
         "training": lambda: scaling.measure(pictures, questions),
         "precision": lambda: precision.measure(pictures),
     }

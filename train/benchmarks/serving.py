@@ -1,5 +1,6 @@
-"""Start-up time, memory and behaviour under load, of a server started here on loopback."""
+"""Start-up time, memory and the page's speed, of a server started here on loopback."""
 
+import http.client
 import itertools
 import os
 import socket
@@ -8,10 +9,8 @@ import sys
 import tempfile
 import time
 import urllib.request
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,16 +18,13 @@ from typing import Any
 import httpx
 import psutil
 from gradio_client import Client, handle_file
-from gradio_client.exceptions import AppError
 
 from ipcqa_core.errors import IpcqaError
-from ipcqa_core.explainer import Explainer
 from ipcqa_core.gallery import gallery
 from ipcqa_core.models.folder import SHIPPED
 from ipcqa_train.benchmarks.figures import Figure, median_seconds
 from ipcqa_train.benchmarks.speed import photos
 
-VISITORS, UPLOADS, PICTURES = 32, 1000, 45
 START_SECONDS = 180
 SERVE = (sys.executable, "-m", "ipcqa_core", "serve")
 
@@ -60,10 +56,24 @@ def _answers(address: str) -> bool:
         return False
 
 
-def page_request(client: httpx.Client, **request: Any) -> dict[str, Any]:
-    """What the page sends. Its one component is the first that Gradio numbers."""
-    body = {"session_hash": "benchmark", "component_id": 1, "fn_name": "respond", "data": request}
-    return client.post("gradio_api/component_server", json=body).raise_for_status().json()
+def page_request(client: httpx.Client, session: str = "benchmark", **request: Any) -> dict[str, Any]:
+    """What the page sends."""
+    return client.post("gradio_api/respond", params={"session": session}, json=request).raise_for_status().json()
+
+
+def page_upload(client: httpx.Client, path: Path) -> dict[str, str]:
+    """The `picture` of a page's request."""
+    reply = client.post("gradio_api/upload", files={"files": (path.name, path.read_bytes())})
+    return {"upload": reply.raise_for_status().json()[0]}
+
+
+def cut_upload(address: str, size: int) -> None:
+    """Announces twice `size` bytes, and hangs up halfway."""
+    server = httpx.URL(address)
+    form = b'--cut\r\nContent-Disposition: form-data; name="files"; filename="cut.jpg"\r\n\r\n'
+    with closing(http.client.HTTPConnection(server.host, server.port)) as connection:
+        headers = {"Content-Type": "multipart/form-data; boundary=cut", "Content-Length": str(2 * size)}
+        connection.request("POST", "/gradio_api/upload", form + bytes(size), headers)
 
 
 def megabytes(process: psutil.Process) -> float:
@@ -108,42 +118,3 @@ def measure_page() -> Iterator[Figure]:
         baseline, *times = median_seconds(first, *(partial(send, **change) for change in changes.values()), rounds=15)
     for work, seconds in zip(changes, times, strict=True):
         yield Figure(work, 1000 * seconds, "ms", "the first explanation", 1000 * baseline)
-
-
-def measure_load() -> Iterator[Figure]:
-    """Every upload is a new file, and is checked against the library's result for that picture."""
-    with tempfile.TemporaryDirectory() as work, running_server() as (address, process):
-        paths, explainers = photos(Path(work), PICTURES, (800, 600)), [Explainer.load(name) for name in SHIPPED]
-        expected = [explainers[n % len(SHIPPED)].explain(path).to_dict() for n, path in enumerate(paths)]
-        memory: dict[int, float] = {}
-
-        def upload(client: Client, number: int) -> str:
-            picture, bad = paths[number % PICTURES].read_bytes(), number % 10 == 9
-            (path := Path(work) / f"upload-{number}.jpg").write_bytes(
-                (b"", picture[:3000], b"text")[number % 3] if bad else picture
-            )
-            wanted = expected[number % PICTURES] | {"image": path.name}
-            try:
-                result = client.predict(handle_file(path), wanted["model"], 5, api_name="/explain")
-            except AppError as error:
-                return "refused" if bad and any(cause in str(error) for cause in ("empty", "cut off")) else "wrong"
-            finally:
-                memory[len(memory)] = megabytes(process)
-            return "right" if result == wanted and not bad else "wrong"
-
-        def visit(visitor: int) -> list[str]:
-            client = Client(address, verbose=False)
-            try:
-                return [upload(client, number) for number in range(visitor, UPLOADS, VISITORS)]
-            finally:
-                client.close()
-
-        start = time.perf_counter()
-        with ThreadPoolExecutor(VISITORS) as pool:
-            outcomes = Counter(outcome for visited in pool.map(visit, range(VISITORS)) for outcome in visited)
-        yield Figure(f"{UPLOADS:,} uploads from {VISITORS} visitors at once", time.perf_counter() - start, "s")
-        yield Figure("Got their own picture's result", outcomes["right"], "uploads")
-        yield Figure("Bad, and refused with the cause", outcomes["refused"], "uploads")
-        yield Figure("Anything else", outcomes["wrong"], "uploads")
-        for share in (0.1, 0.5, 1.0):
-            yield Figure(f"Memory after {share:.0%} of them", memory[round(share * len(memory)) - 1], "MB")

@@ -20,27 +20,33 @@ function mountApp(root, boot, backend) {
   ].filter(Boolean);
   const body = h("div.iq-body", { role: "tabpanel" }, panels.map(([, , { node }]) => node));
   const classList = h("dialog.iq-dialog", { "aria-label": "What this model can name", onclick: (event) => event.target === classList && classList.close() });
-  let pending = Promise.resolve({}); // changes that were asked for, and are not explained yet
-  let asking = Promise.resolve(); // one request at a time: a held arrow key must not fill the server's queue
+  let pending = {}; // changes that were asked for, and are not explained yet
+  let asking = Promise.resolve();
 
   // The state changes only when the new explanation has arrived, so a bad file loses nothing.
-  // `changes` is an object, a promise of one, or a function of the state with the pending changes made.
+  // `changes` is an object, or a function of the state with the pending changes made. Its `picture` may be a promise.
   async function change(changes) {
-    const wanted = (pending = Promise.all([pending.catch(() => ({})), changes]).then(([earlier, later]) =>
-      ({ ...earlier, ...(typeof later === "function" ? later({ ...state, ...earlier }) : later) })));
-    const inTurn = (all) => (asking = asking.catch(() => null).then(() => pending === wanted && explained(all)));
+    const wanted = (pending = { ...pending, ...(typeof changes === "function" ? changes({ ...state, ...pending }) : changes) });
     complain("");
     body.setAttribute("aria-busy", "true");
     try {
-      const next = await newest(wanted.then(inTurn));
+      const { notice, ...next } = await newest(inTurn(wanted));
       const samePicture = next.model === state.model && JSON.stringify(next.picture) === JSON.stringify(state.picture);
       Object.assign(state, next, { guessAnyway: state.guessAnyway && samePicture });
+      if (notice) complain(notice);
     } catch (error) {
       complain(error.message);
     }
-    pending = Promise.resolve({});
+    pending = {};
     body.removeAttribute("aria-busy");
     drawAll();
+  }
+
+  // The request before gets a moment to finish, so that a held arrow key does not flood the server.
+  async function inTurn(wanted) {
+    const picture = await (wanted.picture ?? state.picture);
+    await Promise.race([asking.catch(() => null), new Promise((resolve) => setTimeout(resolve, 300))]);
+    return pending === wanted && (asking = explained({ ...wanted, picture }));
   }
 
   // For a click on what is shown. It lapses if any of the state's `keys` is about to be replaced.
@@ -54,13 +60,25 @@ function mountApp(root, boot, backend) {
     const next = app.request({ ...state, ...changes });
     const { methods } = modelOf(next.model);
     if (!methods.some(({ name }) => name === next.method)) Object.assign(next, { method: methods[0].name, classifier: null });
-    return { ...next, view: await backend.call("explain", next) };
+    try {
+      return { ...next, view: await backend.call("explain", next) };
+    } catch (error) {
+      if (!error.expired || next.model === state.model) throw error;
+      // The model changes all the same: the game needs no picture.
+      const picture = exampleOf(next.model) ?? boot.opening.picture;
+      return { ...(await explained({ ...next, picture, crop: null, corrections: [] })), notice: error.message };
+    }
+  }
+
+  function exampleOf(model) {
+    const example = boot.examples.find((entry) => entry.model === model);
+    return example && { example: example.id };
   }
 
   // An example belongs to its model, so it gives way to one of the new model's. An upload stays.
   function chooseModel(model) {
-    const example = boot.examples.find((entry) => entry.model === model);
-    change(({ picture }) => ({ model, corrections: [], ...(picture.example && example && { picture: { example: example.id }, crop: null }) }));
+    const example = exampleOf(model);
+    change(({ picture }) => ({ model, corrections: [], ...(picture.example && example && { picture: example, crop: null }) }));
   }
 
   function complain(message) {
@@ -126,37 +144,4 @@ function mountApp(root, boot, backend) {
     models, alert, body, classList);
   drawAll();
   if (linked.request) change(linked.request);
-}
-
-function serverBackend(server, upload) {
-  const unreachable = () => new Error("The server did not answer. Please try again in a moment.");
-  return {
-    live: true,
-    async upload(file) {
-      // The name is the visitor's own business, and the server goes by the content.
-      const stored = await upload(new File([file], `picture-${crypto.getRandomValues(new Uint32Array(4)).join("")}`)).catch(() => null);
-      if (!stored?.path) throw unreachable();
-      return stored.path;
-    },
-    async call(action, request) {
-      const reply = await server.respond({ action, ...request }).catch(() => null);
-      if (!reply) throw unreachable();
-      if (reply.error) throw new Error(reply.error);
-      return reply.result;
-    },
-  };
-}
-
-// Loads scripts, not JSON, so that the folder also works when opened from a disk.
-function staticBackend() {
-  const loaded = (window.ipcqaFiles = {});
-  return {
-    live: false,
-    call: (action, { picture, method }) => new Promise((resolve, reject) => {
-      const name = action === "results" ? "results" : picture.example;
-      const answer = () => resolve(action === "results" ? loaded[name] : { ...loaded[name].views[method], picture: loaded[name].picture });
-      if (loaded[name]) return answer();
-      document.head.append(h("script", { src: `data/${name}.js`, onload: answer, onerror: () => reject(new Error("This example could not be loaded.")) }));
-    }),
-  };
 }

@@ -20,13 +20,13 @@ function comparePanel(app) {
     loadedFor = JSON.stringify(requests);
     columns.setAttribute("aria-busy", "true");
     try {
-      views = await newest(Promise.all(requests.map((request) => app.backend.call("explain", request))));
+      views = await newest(Promise.all(requests.map((request) => app.backend.call("explain", request, `compare ${request.method}`))));
     } catch (error) {
-      views = [];
+      [views, loadedFor] = [[], null];
       app.complain(error.message);
     }
     columns.removeAttribute("aria-busy");
-    draw();
+    show();
   }
 
   function toggle(name, on) {
@@ -47,6 +47,10 @@ function comparePanel(app) {
   function draw() {
     if (!state.view) return;
     load();
+    show();
+  }
+
+  function show() {
     const guessing = state.view.familiar || state.guessAnyway;
     const longest = Math.max(state.view.stages.length, ...views.map((view) => view.stages.length));
     control.show(views.length ? Math.max(...views.map((view) => shownLength(view, state))) : state.length, longest);

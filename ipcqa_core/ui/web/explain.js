@@ -20,7 +20,7 @@ function explainPanel(app) {
   async function download(format) {
     try {
       const length = shownLength(state.view, state);
-      const file = await backend.call("export", { ...app.request(), length, format });
+      const file = await backend.call("export", { ...app.request(), length, format }, `export ${format}`);
       const url = URL.createObjectURL(new Blob([Uint8Array.from(atob(file.base64), (c) => c.charCodeAt(0))], { type: file.type }));
       h("a", { href: url, download: file.name }).click();
       setTimeout(() => URL.revokeObjectURL(url), 60000);

@@ -1,10 +1,9 @@
 // The address of an example's explanation, with all that shapes it. An upload has none.
 const LINK_ANSWERS = new Map([["yes", true], ["no", false], ["skip", null]]);
-const LINK_KEYS = ["example", "model", "method", "length", "classifier", "sure", "crop", ...LINK_ANSWERS.keys()];
 
 function linkTo({ picture, model, method, classifier, confidence, crop, corrections, view, length }) {
   const url = new URL(location.href);
-  LINK_KEYS.forEach((key) => url.searchParams.delete(key));
+  url.search = url.hash = ""; // a private Space's address holds its token
   if (!picture.example) return url.href;
   const word = (answer) => [...LINK_ANSWERS].find(([, value]) => value === answer)[0];
   const settings = { example: picture.example, model, method, length: shownLength(view, { length, confidence }),

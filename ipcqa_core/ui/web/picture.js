@@ -12,7 +12,7 @@ function picturePanel(app) {
     if (!file) return;
     if (file.size === 0) return app.complain("The file is empty.");
     if (file.size > boot.max_bytes) return app.complain(`The file is too large: the limit is ${boot.max_bytes / 2 ** 20} MB.`);
-    app.change(backend.upload(file).then((upload) => ({ picture: { upload }, crop: null, corrections: [] })));
+    app.change({ picture: backend.upload(file).then((upload) => ({ upload })), crop: null, corrections: [] });
   }
 
   function square() {

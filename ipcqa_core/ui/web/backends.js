@@ -1,0 +1,52 @@
+// Where the page gets its answers: the server, or a folder of files.
+const ANSWER_MS = 60_000;
+const SLOWEST_UPLOAD = 50; // bytes a millisecond
+
+function serverBackend() {
+  const randomName = () => crypto.getRandomValues(new Uint32Array(4)).join("");
+  const [session, running] = [randomName(), new Map()];
+
+  // A request replaces the last one of its `slot`, which never settles. Hanging up lets the server drop that work.
+  async function post(slot, route, content, milliseconds) {
+    const control = new AbortController();
+    running.get(slot)?.abort();
+    running.set(slot, control);
+    const timer = setTimeout(() => control.abort(), milliseconds);
+    // Relative, like Gradio's own scripts, so that it also holds behind a proxy's prefix.
+    const reply = await fetch(`gradio_api/${route}`, { method: "POST", ...content, signal: control.signal })
+      .then((response) => response.json()).catch(() => null);
+    clearTimeout(timer);
+    if (running.get(slot) !== control) return new Promise(() => {});
+    if (reply?.error) throw Object.assign(new Error(reply.error), { expired: reply.expired });
+    const result = reply?.result ?? reply?.[0];
+    if (!result) throw new Error(`The server did not answer${control.signal.aborted ? " in time" : ""}. Please try again in a moment.`);
+    return result;
+  }
+
+  return {
+    live: true,
+    upload(file) {
+      const body = new FormData();
+      body.append("files", file, `picture-${randomName()}`); // the name is the visitor's own business
+      return post("upload", "upload", { body }, ANSWER_MS + file.size / SLOWEST_UPLOAD);
+    },
+    call: (action, request, slot = action) => post(slot, `respond?session=${session}`,
+      { body: JSON.stringify({ action, ...request }), headers: { "Content-Type": "application/json" } }, ANSWER_MS),
+  };
+}
+
+// Loads scripts, not JSON, so that the folder also works when opened from a disk.
+function staticBackend() {
+  const loaded = (window.ipcqaFiles = {});
+  return {
+    live: false,
+    call: (action, { picture, method }) => new Promise((resolve, reject) => {
+      const name = action === "results" ? "results" : picture.example;
+      const answer = () => resolve(action === "results" ? loaded[name] : { ...loaded[name].views[method], picture: loaded[name].picture });
+      if (loaded[name]) return answer();
+      const fail = () => reject(new Error("This example could not be loaded."));
+      setTimeout(fail, ANSWER_MS);
+      document.head.append(h("script", { src: `data/${name}.js`, onload: answer, onerror: fail }));
+    }),
+  };
+}
