@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from huggingface_hub import SpaceCardData
@@ -14,7 +15,7 @@ from tqdm import tqdm
 import ipcqa_assets
 import ipcqa_core
 from ipcqa_core.errors import UsageError
-from ipcqa_core.models.folder import SHIPPED, locate, model_files
+from ipcqa_core.models.folder import HELD_OUT_FILE, SHIPPED, model_files
 from ipcqa_core.render.view import document, results_view, script_literal, view_of
 from ipcqa_core.support.files import check_replaceable, replacing_folder
 from ipcqa_core.ui.catalogue import Catalogue, page_script
@@ -24,7 +25,7 @@ from ipcqa_core.vision.pictures import load_picture
 MANIFEST = "ipcqa-space.json"  # the files that the export wrote
 MAX_FILE_BYTES = 10_000_000  # larger files need the Hub's large-file storage
 PREINSTALLED = {"gradio", "huggingface-hub", "spaces"}
-TRAINING_ONLY = {"charset-normalizer", "openai", "psutil", "scikit-learn", "scipy"}
+TRAINING_ONLY = {"charset-normalizer", "openai", "scikit-learn", "scipy"}
 UNPINNED = {"torch", "torchvision"}  # ZeroGPU has its own list of versions
 Files = dict[str, bytes]
 
@@ -53,14 +54,7 @@ def export(folder: Path, own_models: Sequence[Path], static: bool, force: bool) 
 
 
 def _gradio_files(catalogue: Catalogue) -> Files:
-    core, assets = (Path(str(package.__file__)).parent for package in (ipcqa_core, ipcqa_assets))
-    shipped = [path for name in SHIPPED for path in model_files(locate(name))]
-    data = [assets / "__init__.py", *shipped, *assets.glob("examples/*.csv"), *assets.glob("results/*")]
-    files = {
-        f"ipcqa_core/{path.relative_to(core).as_posix()}": path.read_bytes()
-        for path in [*core.rglob("*.py"), *core.glob("*/web/*")]
-    }
-    files |= {f"ipcqa_assets/{path.relative_to(assets).as_posix()}": path.read_bytes() for path in data}
+    files = _package_files(ipcqa_core) | _package_files(ipcqa_assets)
     files |= {
         f"ipcqa_assets/examples/{e.model}/{e.path.name}": _without_metadata(e.path) for e in catalogue.examples.values()
     }
@@ -79,6 +73,17 @@ def _gradio_files(catalogue: Catalogue) -> Files:
         "app.py": Path(__file__).with_name("app.txt").read_bytes(),
         "requirements.txt": "".join(f"{line}\n" for line in _requirements()).encode(),
         "README.md": _readme(catalogue, settings),
+    }
+
+
+def _package_files(package: ModuleType) -> Files:
+    """All of it, so that no list has to keep up with what the page reads."""
+    root = Path(str(package.__file__)).parent
+    names = [path.relative_to(root) for path in sorted(root.rglob("*")) if path.is_file()]
+    return {
+        f"{package.__name__}/{name.as_posix()}": (root / name).read_bytes()
+        for name in names
+        if not any(part.startswith(".") or part in ("__pycache__", HELD_OUT_FILE) for part in name.parts)
     }
 
 

@@ -1,7 +1,9 @@
 import base64
 import json
 import sys
+from typing import get_args
 
+import httpx
 import pytest
 import yaml
 from gradio_client import Client, handle_file
@@ -9,10 +11,20 @@ from samples import CRAB, example
 
 from ipcqa_core.spaces import publish
 from ipcqa_core.spaces.export import MANIFEST
+from ipcqa_core.ui.service import Request
 from ipcqa_core.vision.backbone import DEFAULT_BACKBONE
-from ipcqa_train.benchmarks.serving import running_server
+from ipcqa_train.benchmarks.serving import page_request, page_upload, running_server
 
 JSON = {"Content-Type": "application/json"}
+
+
+def try_every_action(page, model, rival):
+    request = {"model": model, "picture": page_upload(page, example("duck")), "rival": rival, "length": 3}
+    choices = {name: get_args(Request.model_fields[name].annotation) for name in ("action", "format")}
+    cases = [{"action": action, "question": "wings"} for action in choices["action"]]
+    cases += [{"action": "export", "format": name, "picture": {"example": "duck"}} for name in choices["format"]]
+    for case in [*cases, {"action": "ask", "question": "a top hat"}]:
+        assert list(page_request(page, **request | case)) == ["result"], case
 
 
 def test_an_export_runs_by_itself_with_the_users_model(ipcqa, own_model, tmp_path):
@@ -27,7 +39,8 @@ def test_an_export_runs_by_itself_with_the_users_model(ipcqa, own_model, tmp_pat
     assert not list(space.rglob("held-out.npz"))
     # Training, and the libraries that the requirements leave out, must not be needed.
     start = (
-        "import runpy, sys; sys.modules.update(dict.fromkeys(['ipcqa_train', 'openai', 'sklearn']))\n"
+        f"import os, runpy, sys; os.chdir({str(space)!r})\n"
+        "sys.modules.update(dict.fromkeys(['ipcqa_train', 'openai', 'sklearn']))\n"
         f"sys.path.insert(0, {str(space)!r}); import ipcqa_assets, ipcqa_core\n"
         f"assert all(package.__file__.startswith({str(space)!r}) for package in (ipcqa_assets, ipcqa_core))\n"
         f"runpy.run_path({str(space / 'app.py')!r})"
@@ -36,6 +49,9 @@ def test_an_export_runs_by_itself_with_the_users_model(ipcqa, own_model, tmp_pat
         client = Client(address, verbose=False)
         assert client.predict(handle_file(example("crab")), "pets", 5, api_name="/explain")["class_id"] == CRAB
         client.close()
+        with httpx.Client(base_url=address, timeout=120) as page:
+            try_every_action(page, "cub", "Blue Jay")
+            try_every_action(page, "pets", CRAB)
     assert "--force" in ipcqa("space", "export", space)[2]
     (space / "notes.txt").write_text("mine")
     assert ipcqa("space", "export", space, "--force")[0] == 0
