@@ -1,9 +1,17 @@
-"""The shipped models, question tables, word lists, example pictures and results. Installs as `ipcqa_assets`."""
+"""The shipped models, tables, word lists, examples, audit labels and results. Installs as `ipcqa_assets`."""
 
+import csv
 from pathlib import Path
 
 MODELS = Path(__file__).parent / "models"
 QUESTIONS = Path(__file__).parent / "questions"
 EXAMPLES = Path(__file__).parent / "examples"
 OUTSIDERS = Path(__file__).parent / "outsiders"
+AUDITS = Path(__file__).parent / "audits"
 RESULTS = Path(__file__).parent / "results"
+
+
+def rows_of(path: Path) -> list[dict[str, str]]:
+    """One of the CSV files here."""
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))

@@ -26,7 +26,7 @@ Option = typer.Option
 Source = Annotated[str, typer.Argument(help="cub, cifar10, cifar100, or a folder with one subfolder per class.")]
 OwnModels = Annotated[list[Path] | None, Option("--model", help="A model folder to add. May be repeated.")]
 Embeddings = Annotated[Path | None, Option(help="A folder with NAME_train.npz and NAME_test.npz.")]
-AttributeFolder = Annotated[Path | None, Option(help="A folder with CUB's human-labelled attribute files.")]
+AttributeFolder = Annotated[Path | None, Option(help="A folder with CUB's human-labelled attributes and keypoints.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Force = Annotated[bool, Option("--force", help="Replace what is there.")]
 Static = Annotated[bool, Option("--static", help="A static Space: the gallery, explained in advance. Free to host.")]
@@ -40,10 +40,13 @@ def explain(
         int | None, Option(help="Questions, 1 to 20. Default: 5, or at most 20 with --confidence.")
     ] = None,
     method: Annotated[str | None, Option(help="Default: ip-omp-conceptqa.")] = None,
-    classifier: Annotated[str | None, Option(help="mlp or logistic, where the method has both.")] = None,
+    classifier: Annotated[str | None, Option(help="table, mlp or logistic, where the method has it.")] = None,
     confidence: Annotated[float | None, Option(help="Stop once the verdict is this sure, e.g. 0.9.")] = None,
     answer: Annotated[
         list[str] | None, Option(help='Overrule one: "a red crest=yes", =no or =skip. May be repeated.')
+    ] = None,
+    crop: Annotated[
+        str | None, Option(help="X,Y,SIZE: look at this square, given as shares, not for the subject.")
     ] = None,
     save: Annotated[Path | None, Option(help="Write a .png, .pdf, .json or .html file.")] = None,
     guess: Annotated[bool, Option("--guess", help="Show the closest guess for an unfamiliar picture.")] = False,
@@ -53,7 +56,7 @@ def explain(
     """Classify pictures, and print the questions and answers behind each verdict."""
     from ipcqa_core.explain_command import Options, explain_files
 
-    options = Options(length, method, classifier, confidence, answer or [], save, guess, force, as_json)
+    options = Options(length, method, classifier, confidence, answer or [], crop, save, guess, force, as_json)
     raise typer.Exit(0 if explain_files(model, images, options) else 1)
 
 
@@ -93,6 +96,9 @@ def train(
     embeddings: Embeddings = None,
     attributes: AttributeFolder = None,
     methods: Annotated[list[str] | None, Option(help="Comma-separated, or all. Default: the quick ones.")] = None,
+    per_class: Annotated[
+        int | None, Option(min=5, help="Encode at most this many training pictures of a class.")
+    ] = None,
     backbone: Annotated[str, Option(help="An open_clip model, as ARCHITECTURE or ARCHITECTURE:TAG.")] = "",
     seed: Annotated[int, Option(min=0)] = 0,
     force: Force = False,
@@ -101,7 +107,7 @@ def train(
     from ipcqa_train import training
 
     job = training.Job(
-        source, out, questions, data, embeddings, attributes, ",".join(methods or []), backbone, seed, force
+        source, out, questions, data, embeddings, attributes, ",".join(methods or []), backbone, seed, force, per_class
     )
     print("\n".join(map(printable, training.train(job))))
 
@@ -125,6 +131,7 @@ def evaluate(
 @app.command()
 def report(
     out: Annotated[Path, Option(help="The folder for figure3.png, results.json and tables.json.")],
+    data: Annotated[Path | None, Option(help="A folder with a copy of each data set, instead of downloads.")] = None,
     embeddings: Embeddings = None,
     attributes: AttributeFolder = None,
     page: Annotated[Path | None, Option(help="A Markdown file whose marked tables are rewritten.")] = None,
@@ -132,7 +139,24 @@ def report(
     """Evaluate the three shipped models, and redraw Figure 3 and the tables."""
     from ipcqa_train.evaluate.report import write_report
 
-    write_report(out, page, embeddings, attributes)
+    write_report(out, page, data, embeddings, attributes)
+
+
+@app.command()
+def audit(
+    data: Annotated[Path, typer.Argument(help="A folder with cub/ and the outside photos.")],
+    only: Annotated[list[str] | None, Option(help="Comma-separated: altered, people, answers. Default: all.")] = None,
+    pictures: Annotated[int, Option(min=1, help="How many of CUB's test photos to alter.")] = 300,
+    embeddings: Embeddings = None,
+    attributes: AttributeFolder = None,
+    as_json: Json = False,
+) -> None:
+    """Measure whether the shipped models' answers are true of the picture."""
+    from ipcqa_train.evaluate.audit import Audit
+
+    figures = Audit(data, attributes, embeddings, pictures).run(",".join(only or []).replace(",", " ").split())
+    lines = (f"{title}: {figure['share']:.1%} of {figure['of']:,}" for title, figure in figures.items())
+    print(json.dumps(figures) if as_json else "\n".join(lines))
 
 
 @app.command()

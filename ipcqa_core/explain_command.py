@@ -13,6 +13,7 @@ from ipcqa_core.models.folder import SHIPPED
 from ipcqa_core.render.files import format_of
 from ipcqa_core.render.terminal import show_steps, show_unfamiliar
 from ipcqa_core.support.terminal import printable, say
+from ipcqa_core.vision.framing import Crop
 from ipcqa_core.vision.sight import Sight
 
 ANSWER_WORDS = {
@@ -34,6 +35,7 @@ class Options:
     classifier: str | None
     confidence: float | None
     answers: list[str]
+    crop: str | None
     save: Path | None
     guess: bool
     force: bool
@@ -43,10 +45,11 @@ class Options:
 def explain_files(model: str, images: list[str], options: Options) -> bool:
     """Whether every file could be read."""
     answers, targets = _parse_answers(options.answers), _save_targets(options, len(images))
+    crop = None if options.crop is None else _parse_crop(options.crop)
     explainer, console, all_read = Explainer.load(model), Console(highlight=False), True
     for image, target in zip(images, targets, strict=True):
         try:
-            sight = explainer.look(image)
+            sight = explainer.look(image, crop)
         except PictureError as error:
             all_read = False
             if options.as_json:
@@ -65,6 +68,14 @@ def explain_files(model: str, images: list[str], options: Options) -> bool:
             explanation.save(target)
             say(f"Saved {target}.")
     return all_read
+
+
+def _parse_crop(text: str) -> Crop:
+    try:
+        x, y, size = map(float, text.split(","))
+    except ValueError as error:
+        raise UsageError(f'--crop "{text}" must be three numbers, X,Y,SIZE, such as 0.3,0.5,0.2.') from error
+    return Crop(x, y, size)
 
 
 def _parse_answers(entries: list[str]) -> dict[str, bool | None]:

@@ -3,7 +3,6 @@
 import math
 import os
 from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
@@ -26,8 +25,10 @@ from ipcqa_core.models.model import Model
 from ipcqa_core.models.weights import required
 from ipcqa_core.support.names import index_of
 from ipcqa_core.vision.backbone import Backbone, shared_backbone
-from ipcqa_core.vision.framing import CENTRE, Crop, Preview
+from ipcqa_core.vision.focus import Focus, focus_on, has_focus
+from ipcqa_core.vision.framing import Crop
 from ipcqa_core.vision.pictures import PictureSource, load_picture
+from ipcqa_core.vision.regions import parts_out_of_view
 from ipcqa_core.vision.sight import Sight
 
 Pairs = Iterable[tuple[str, bool | float | None]]
@@ -56,31 +57,33 @@ class Explainer:
     def methods(self) -> list[str]:
         return [method.name for method in methods_of(self.model)]
 
-    def look(self, image: PictureSource | Sight, crop: Crop = CENTRE) -> Sight:
+    def look(self, image: PictureSource | Sight, crop: Crop | None = None) -> Sight:
         """Encode a picture, which is the slow step.
 
         Parameters
         ----------
         image : path or PIL image
         crop : Crop, optional
-            The square to look at.
+            A square to look at. By default the model finds the subject.
 
         Returns
         -------
         Sight
             Pass it in place of the image to ask several things about one picture.
         """
-        if isinstance(image, Sight):
-            if image.backbone != self.model.card.backbone or crop != CENTRE:
-                raise UsageError("This picture was embedded with another backbone or crop. Pass the picture itself.")
-            return image
-        picture = load_picture(image)
-        name = "" if isinstance(image, Image.Image) else os.fspath(image)
-        with ThreadPoolExecutor(1) as beside:  # Pillow resizes on one core
-            preview = beside.submit(Preview.of, picture, crop)
-            box = (0, 0, *picture.size) if crop == CENTRE else crop.box(*picture.size, self.backbone.resolution)
-            square = Image.fromarray(self.backbone.view(picture, box))
-        return Sight(name, self.model.card.backbone, square, self.backbone.embed_picture(square), preview.result())
+        if not isinstance(image, Sight):
+            image = Sight(load_picture(image), "" if isinstance(image, Image.Image) else os.fspath(image), crop)
+        elif crop not in (None, image.crop):
+            image = Sight(image.picture, image.name, crop)
+        self._focus(image)
+        return image
+
+    def has_seen(self, sight: Sight) -> bool:
+        """Whether `look` has nothing left to do."""
+        return has_focus(sight, self.backbone, self.model.weights.locator)
+
+    def _focus(self, sight: Sight) -> Focus:
+        return focus_on(sight, self.backbone, self.model.weights.locator)
 
     def explain(
         self,
@@ -91,7 +94,7 @@ class Explainer:
         *,
         answers: Mapping[str, bool | None] | None = None,
         confidence: float | None = None,
-        crop: Crop = CENTRE,
+        crop: Crop | None = None,
     ) -> Explanation:
         """Classify a picture by asking questions about it.
 
@@ -130,7 +133,8 @@ class Explainer:
             raise UsageError(f"The method {row.name} asks everything at once, so it cannot stop when sure.")
         corrections = self._numbered(row, (answers or {}).items())
         sight = self.look(image, crop)
-        seen = row.observe(model, sight.embedding)
+        focus = self._focus(sight)
+        seen = row.observe(model, focus.features)
         history = ask_with_corrections(model, row, seen, corrections, length)
         familiar = self.is_familiar(sight)
         explanation = Explanation(
@@ -140,7 +144,12 @@ class Explainer:
             classifier=classifier,
             familiar=familiar,
             length=length,
-            stages=stages_of(model, row, classifier, seen, history, dict(corrections), familiar),
+            box=focus.box if row.answerer.looks else focus.clip_box,
+            subject=focus.subject,
+            out_of_view=list(parts_out_of_view(regions))
+            if row.answerer.looks and (regions := focus.features.regions)
+            else [],
+            stages=stages_of(model, row, classifier, focus.features, seen, history, dict(corrections), familiar),
             caption=Caption(
                 card.title,
                 card.scope,
@@ -156,7 +165,7 @@ class Explainer:
         return explanation if confidence is None else explanation.when_sure(confidence)
 
     def is_familiar(self, image: PictureSource | Sight) -> bool:
-        return bool(self.model.weights.recogniser.familiar(self.look(image).embedding))
+        return bool(self.model.weights.recogniser.familiar(self._focus(self.look(image)).features.embeddings))
 
     def ask(self, image: PictureSource | Sight, question: str, method: str | None = None) -> Answer:
         """Answer a question in free text. The answer does not enter a verdict.
@@ -172,7 +181,7 @@ class Explainer:
             If the question is empty or too long.
         """
         row = find_method(self.model, method)
-        return answer_question(self.model, row, self.backbone, self.look(image), question)
+        return answer_question(self.model, row, self.backbone, sight := self.look(image), self._focus(sight), question)
 
     def classify(self, pairs: Pairs, method: str | None = None, classifier: str | None = None) -> Guess:
         """Give the verdict from answers alone, without a picture.
@@ -250,9 +259,8 @@ class Explainer:
 
 
 def fitting_model(sight: Sight, explainers: Iterable[Explainer]) -> str | None:
-    """The first model to which the picture is familiar, among those that need no new embedding."""
-    same_backbone = (explainer for explainer in explainers if explainer.model.card.backbone == sight.backbone)
-    return next((explainer.model.name for explainer in same_backbone if explainer.is_familiar(sight)), None)
+    """The first model to which the picture is familiar."""
+    return next((explainer.model.name for explainer in explainers if explainer.is_familiar(sight)), None)
 
 
 def _value(method: Method, question: str, answer: bool | float | None) -> float:

@@ -20,6 +20,10 @@ class Explanation(ExplanationRecord):
         The questions in order, each with its answer, its SparseCode coefficient and the best guess so far.
     familiar : bool
         False if the picture is like none of the classes. The verdict is then only the closest guess.
+    box : (left, top, right, bottom)
+        What it looked at, as shares of the upright picture.
+    out_of_view : list of str
+        The parts of a bird that are covered, cut off or turned away.
     """
 
     def at(self, length: int) -> Self:

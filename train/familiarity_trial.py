@@ -14,7 +14,7 @@ from ipcqa_train.data.data_sets import DATA_SETS
 from ipcqa_train.data.sources import embedding_file
 from ipcqa_train.data.splits import Split
 from ipcqa_train.evaluate.measures import share
-from ipcqa_train.fit.model import Fitting
+from ipcqa_train.fit.model import Fitting, Folded
 
 GROUPS = 5
 
@@ -29,9 +29,9 @@ def main(folder: Path) -> None:
         known = groups != group
         labels = [label for label, kept in zip(card.labels, known, strict=True) if kept]
         rows, tested_known = known[train.labels], known[test.labels]
-        trial = Split(labels, train.embeddings[rows], (known.cumsum(dim=0) - 1)[train.labels[rows]])
-        fitting = Fitting("trial", card.model_copy(update={"labels": labels}), trial, DATA_SETS["cub"].outsiders, None)
-        recogniser = fitting.fit_recogniser()
+        trial = Split(labels, train.features.rows(rows), (known.cumsum(dim=0) - 1)[train.labels[rows]])
+        fitting = Fitting("trial", card.model_copy(update={"labels": labels}), DATA_SETS["cub"].outsiders)
+        recogniser, _ = fitting.fit_recogniser(Folded.of(trial))
         odd, distance = ~recogniser.familiar(test.embeddings), recogniser.distance(test.embeddings)
         limit = distance[tested_known].quantile(1 - share(odd[tested_known]))
         flagged["Known species"].append(odd[tested_known])

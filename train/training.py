@@ -2,22 +2,28 @@
 
 import os
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import zip_longest
 from pathlib import Path
 
 from ipcqa_assets import QUESTIONS
 from ipcqa_core.errors import DataError, UsageError
-from ipcqa_core.methods.registry import DEFAULT_METHOD, METHODS, Method
-from ipcqa_core.models.card import Card
+from ipcqa_core.methods.registry import METHODS, PAPER_METHOD, Method
+from ipcqa_core.models.card import BIRD, Card
 from ipcqa_core.models.folder import CARD_FILE, save_model
 from ipcqa_core.support.files import check_replaceable
 from ipcqa_core.vision.backbone import DEFAULT_BACKBONE, find_backbone, shared_backbone
+from ipcqa_core.vision.locator import Locator
 from ipcqa_train.data import sources
 from ipcqa_train.data.attributes import Attributes, find_attributes, read_attributes
 from ipcqa_train.data.data_sets import DATA_SETS, Description, download, labels_for
-from ipcqa_train.data.splits import split_bytes
+from ipcqa_train.data.folders import Listing
+from ipcqa_train.data.keypoints import read_keypoints
+from ipcqa_train.data.sources import without_patches
+from ipcqa_train.data.splits import Split, split_bytes
 from ipcqa_train.evaluate.methods import check_backbone
 from ipcqa_train.evaluate.summary import measure_and_summarise
+from ipcqa_train.fit.locator import locator_for
 from ipcqa_train.fit.model import Fitting
 from ipcqa_train.questions.table import read_table, warn_of_twins
 
@@ -34,6 +40,12 @@ class Job:
     backbone: str = ""
     seed: int = 0
     force: bool = False
+    per_class: int | None = None
+
+    @property
+    def pictures_given(self) -> bool:
+        """Beside embedding files, a built-in data set is not downloaded."""
+        return not self.embeddings or bool(self.data) or (not self.data_set and Path(self.source).is_dir())
 
     @property
     def data_set(self) -> str:
@@ -46,42 +58,64 @@ def train(job: Job) -> list[str]:
     methods = chosen_methods(job)
     table = read_table(job.questions or QUESTIONS / f"{job.data_set}.csv")
     backbone = shared_backbone(find_backbone(job.backbone) if job.backbone else DEFAULT_BACKBONE)
+    name, files, listing = job.data_set or Path(job.source).resolve().name, [], None
     if job.embeddings:
-        name = job.data_set or Path(job.source).resolve().name
-        fitted, tested = (sources.embedding_file(job.embeddings, name, side, backbone) for side in ("train", "test"))
-        tested, class_ids = tested.relabelled(fitted.class_ids), fitted.class_ids
-        sources.check_enough(class_ids, [class_ids[i] for i in fitted.labels.tolist()], sources.MIN_TRAINING_PICTURES)
-    else:
+        files = [sources.embedding_file(job.embeddings, name, side, backbone) for side in ("train", "test")]
+        class_ids = files[0].class_ids
+        sources.check_enough(class_ids, [class_ids[i] for i in files[0].labels.tolist()], sources.MIN_TRAINING_PICTURES)
+    if job.pictures_given:
         listing = sources.list_pictures(job.data_set, job.data if job.data_set else Path(job.source))
-        class_ids = listing.class_ids
+        class_ids, listing = (
+            listing.class_ids,
+            replace(listing, train=sources.spread_sample(listing.train, job.per_class)),
+        )
         sources.check_listing(listing)
+    files = [split.relabelled(class_ids) for split in files]
     used = table.for_classes(class_ids, job.source)
     warn_of_twins(used)
     attributes = _attributes(job, class_ids) if any(method.answerer.supervised for method in methods) else None
-    if not job.embeddings:
-        fitted, tested = sources.embed_listing(listing, backbone, job.seed, official=bool(job.data_set))
     about = DATA_SETS.get(job.data_set) or Description(job.out.resolve().name, f"one of {len(class_ids)} classes")
     card = Card(
         **{key: getattr(about, key) for key in ("title", "scope", "notice", "subject")},
         data_set=job.data_set,
+        source="" if job.data_set else name,
         backbone=backbone.identity,
         seed=job.seed,
-        test_pictures=len(tested),
         class_ids=class_ids,
         labels=labels_for(job.data_set, class_ids),
         questions=used.questions,
         table=[used.marks(name) for name in class_ids],
     )
-    fitting = Fitting(job.out.name, card, fitted, about.outsiders, attributes)
-    model = fitting.fit(methods)
+    fitting = Fitting(job.out.name, card, about.outsiders, attributes)
+    if listing is None:
+        (fitted, tested), model = files, fitting.fit(methods, files[0], None, None)
+    else:
+        fitted, tested, locator = _encode(job, fitting, listing, files)
+        # Embedding files may hold more pictures than were encoded, and what reads CLIP alone can use them all.
+        more = files and listing.test is not None and len(files[0]) > len(fitted)
+        model = fitting.fit(methods, files[0] if more else fitted, fitted, locator)
+    card.test_pictures = len(tested)
     if job.embeddings:
         check_backbone(model, tested)
     report = measure_and_summarise(model, tested, fitted, table)
     _check_job(job)  # again: the folder may have appeared meanwhile
-    own_test = not job.data_set or (not job.embeddings and listing.test is None)
+    own_test = not job.data_set or (listing is not None and listing.test is None)
     save_model(model, job.out, split_bytes(tested, card.backbone) if own_test else None)
     fitting.forget_checkpoints()
     return [*report, "", f"Saved to {job.out}. See it with: ipcqa serve --model {_as_argument(job.out)}"]
+
+
+def _encode(job: Job, fitting: Fitting, listing: Listing, files: list[Split]) -> tuple[Split, Split, Locator]:
+    train, test = sources.divide(listing, fitting.backbone, job.seed, official=bool(job.data_set))
+    birds = fitting.card.subject == BIRD
+    folder = _cub_folder(job) if birds else None
+    with fitting.stage("locator"):
+        locator = locator_for([picture.item for picture in train], birds, read_keypoints(folder) if folder else {})
+    fitted, tested = (
+        sources.encoded(listing.class_ids, [picture.item for picture in pictures], fitting.backbone, locator, known)
+        for pictures, known in zip_longest((train, test), files)
+    )
+    return fitted, replace(tested, trained_on=frozenset(picture.digest for picture in train)), locator
 
 
 def _as_argument(folder: Path) -> str:
@@ -91,8 +125,8 @@ def _as_argument(folder: Path) -> str:
 def _check_job(job: Job) -> None:
     if not job.data_set and job.questions is None:
         raise UsageError(f"Training on {job.source} needs a table: pass --questions. `ipcqa questions` writes one.")
-    if job.data and (job.embeddings or not job.data_set):
-        raise UsageError("--data is for a copy of cub, cifar10 or cifar100, and does not go with --embeddings.")
+    if job.data and not job.data_set:
+        raise UsageError("--data is for a copy of cub, cifar10 or cifar100.")
     check_replaceable(job.out, CARD_FILE, "a model", job.force)
     parent = next(folder for folder in job.out.resolve().parents if folder.exists())
     if not parent.is_dir() or not os.access(parent, os.W_OK):
@@ -107,13 +141,18 @@ def chosen_methods(job: Job) -> list[Method]:
     if impossible := sorted(names - {"all", *(method.name for method in possible)}):
         raise UsageError(f"The method {impossible[0]} learns from CUB's attributes, so it is for cub only.")
     if "hybrid" in names:
-        names.add(DEFAULT_METHOD)  # it opens with that method's questions, and starts from its classifier
-    return [method for method in possible if (names & {"all", method.name} if names else method.quick)]
+        names.add(PAPER_METHOD)  # it opens with that method's questions, and starts from its classifier
+    chosen = [method for method in possible if (names & {"all", method.name} if names else method.quick)]
+    return chosen if job.pictures_given else without_patches(chosen)
+
+
+def _cub_folder(job: Job) -> Path | None:
+    downloaded = download("cub") if not (job.attributes or job.data or job.embeddings) else None
+    return job.attributes or find_attributes(job.data, downloaded, job.embeddings and job.embeddings.parent / "cub")
 
 
 def _attributes(job: Job, class_ids: list[str]) -> Attributes:
-    downloaded = download("cub") if not (job.attributes or job.data or job.embeddings) else None
-    folder = job.attributes or find_attributes(job.data, downloaded, job.embeddings and job.embeddings.parent / "cub")
+    folder = _cub_folder(job)
     if folder is None:
         raise DataError("cbm and vip-supervised need CUB's attribute files: pass their folder with --attributes.")
     return read_attributes(folder, class_ids)

@@ -14,13 +14,13 @@ def _two_layers(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
 class ConceptQA(Network):
     """The product of a picture network and a question network, so all questions cost one matrix product."""
 
-    clip_weight: Tensor  # (): how much CLIP's own score adds, which ties the answer to the picture
+    clip_weight: Tensor  # (): how much CLIP's own score adds; only format 1's default answerer has any
 
-    def __init__(self, width: int, clip_weight: float = 0.0) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
         self.picture = _two_layers(width, 512, 128)
         self.question = _two_layers(width, 256, 128 + 1)  # the last output is the question's own bias
-        self.register_buffer("clip_weight", torch.tensor(clip_weight))
+        self.register_buffer("clip_weight", torch.zeros(()))
         self._questions: dict[ClipSpace, Tensor] = {}  # the same for every picture
 
     @classmethod

@@ -1,6 +1,7 @@
 """Bayes' rule over a readable table. A question without its answer says nothing."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ipcqa_core.classifiers.base import Classifier
@@ -31,6 +32,9 @@ class BayesTable(Classifier):
         return self(History(history.questions, torch.zeros_like(history.values)))[:, -1]
 
     def row_weights(self, history: History, verdicts: Tensor) -> Tensor:
-        likelihoods = self.likelihoods(history.questions[0], history.values[0])  # (T, C)
-        own = likelihoods[:, verdicts].T
-        return own / ((likelihoods.sum(dim=1) - own) / (likelihoods.shape[1] - 1))
+        """Exactly how each row moves the verdict's odds, so their product takes the even start to the confidence."""
+        after = self.probabilities(history)[0].double()  # (T, C)
+        shares = torch.cat([torch.ones_like(after[:1]), after]).clamp_min(1e-37)
+        others = 1 - F.one_hot(verdicts, after.shape[1]).double()  # summed, since 1 - p would round to zero
+        odds = shares[:, verdicts].T / (others @ shares.T)
+        return odds[:, 1:] / odds[:, :-1]

@@ -35,10 +35,6 @@ def value_of(answer: bool | None) -> float:
     return SKIPPED if answer is None else YES if answer else NO
 
 
-def yes_or_no(logits: Tensor) -> Tensor:
-    return torch.where(logits > 0, YES, NO)
-
-
 class Encoding(IntEnum):
     """The two numbers that a classifier reads for each asked question. Both are 0 for the others."""
 

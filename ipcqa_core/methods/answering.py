@@ -9,6 +9,7 @@ from torch import Tensor
 
 from ipcqa_core.answerers.clip_space import ClipSpace
 from ipcqa_core.answerers.concept_qa import ConceptPredictor, ConceptQA
+from ipcqa_core.answerers.region_qa import RegionQA
 from ipcqa_core.classifiers.base import Classifier
 from ipcqa_core.classifiers.bayes import BayesTable
 from ipcqa_core.classifiers.bottleneck import Bottleneck
@@ -18,14 +19,19 @@ from ipcqa_core.models.weights import Weights, required
 from ipcqa_core.queriers.base import Observation
 from ipcqa_core.queriers.pursuit import sparse_codes
 from ipcqa_core.support.stored import Network
+from ipcqa_core.vision.focus import Features
+from ipcqa_core.vision.locator import IN_VIEW
+from ipcqa_core.vision.probe import Probe
+from ipcqa_core.vision.regions import part_of
 
 
 @dataclass(frozen=True)
 class Answerer:
-    scores: Callable[[Weights, Tensor], Tensor]  # (B, D) embeddings to `Observation.scores`
+    scores: Callable[[Weights, Features], Tensor]  # `Observation.scores`
     encoding: Encoding = Encoding.YES_NO
     score_name: str = ""  # what a continuous answer is
     supervised: ClassVar[bool] = False  # answers the human-labelled attributes, not the question table
+    looks: ClassVar[bool] = False  # reads the subject's regions, not CLIP alone
     sequential: ClassVar[bool] = True  # the verdict rests on the steps so far
 
     @property
@@ -43,6 +49,13 @@ class Answerer:
             model.weights.attribute_bayes_table if self.supervised else model.weights.bayes_table, BayesTable
         )
 
+    def belief(self, weights: Weights, features: Features) -> Tensor:
+        return weights.recogniser.belief(features.embeddings)
+
+    def place(self, model: Model, features: Features, question: int) -> tuple[str | None, tuple[float, float] | None]:
+        """For one picture: the part that a question is about, and where it is if it is in view."""
+        return None, None
+
     def revised_values(self, model: Model, seen: Observation, history: History) -> Tensor | None:
         """If later steps change earlier answers: the answers as they stand at each length, (B, T, T)."""
         return None
@@ -57,6 +70,25 @@ class Answerer:
 
     def row_weights(self, classifier: Network, seen: Observation, history: History, verdicts: Tensor) -> Tensor | None:
         return required(classifier, Classifier).row_weights(history, verdicts)
+
+
+class _Looking(Answerer):
+    looks = True
+
+    def belief(self, weights: Weights, features: Features) -> Tensor:
+        return required(weights.probe, Probe).belief(features)
+
+    def place(self, model: Model, features: Features, question: int) -> tuple[str | None, tuple[float, float] | None]:
+        region, regions = int(required(model.weights.region_answerer, RegionQA).region[question]), features.regions
+        if (part := part_of(region)) is None or regions is None or regions.presence[0, region] < IN_VIEW:
+            return part, None
+        x, y = regions.points[0, region].tolist()
+        return part, (round(x, 4), round(y, 4))
+
+
+class _Paper(Answerer):
+    def bayes_table(self, model: Model) -> BayesTable:
+        return model.weights.paper_bayes_table or super().bayes_table(model)  # format 1 has one table for all
 
 
 class _SparseCode(Answerer):
@@ -79,10 +111,18 @@ class _AllAttributes(_Attributes):
         return contributions.gather(1, history.questions).exp().expand(len(verdicts), -1)
 
 
-CONCEPT_QA = Answerer(lambda w, x: w.answerer.logits(x, w.space))
-PAPER_QA = Answerer(lambda w, x: required(w.paper_answerer, ConceptQA).logits(x, w.space))
-DOT_PRODUCT = Answerer(lambda w, x: w.space.dot_products(x), Encoding.SCORE, "CLIP score")
+REGION_QA = _Looking(lambda w, x: required(w.region_answerer, RegionQA)(x.regions))
+FIRST_QA = Answerer(lambda w, x: required(w.first_answerer, ConceptQA).logits(x.embeddings, w.space))
+PAPER_QA = _Paper(lambda w, x: required(w.paper_answerer, ConceptQA).logits(x.embeddings, w.space))
+DOT_PRODUCT = Answerer(lambda w, x: w.space.dot_products(x.embeddings), Encoding.SCORE, "CLIP score")
 SPARSE_CODE = _SparseCode(DOT_PRODUCT.scores, Encoding.SCORE, "coefficient")
-STANDARD_SCORE = Answerer(lambda w, x: w.space.standard_scores(x), Encoding.SCORE_AND_ASKED, "standardised CLIP score")
-ATTRIBUTES = _Attributes(lambda w, x: required(w.attribute_predictor, ConceptPredictor)(w.space.whitened(x)))
+STANDARD_SCORE = Answerer(
+    lambda w, x: w.space.standard_scores(x.embeddings), Encoding.SCORE_AND_ASKED, "standardised CLIP score"
+)
+ATTRIBUTES = _Attributes(lambda w, x: required(w.attribute_predictor, ConceptPredictor)(w.space.whitened(x.embeddings)))
 ALL_ATTRIBUTES = _AllAttributes(lambda w, x: ATTRIBUTES.scores(w, x).sigmoid(), Encoding.SCORE, "probability")
+
+
+def main_answerer(weights: Weights) -> Answerer:
+    """The best that a model has for the questions of its table."""
+    return REGION_QA if weights.region_answerer else FIRST_QA if weights.first_answerer else PAPER_QA

@@ -9,12 +9,13 @@ from torch import Tensor
 
 from ipcqa_core.answerers.clip_space import prompts
 from ipcqa_core.errors import UsageError
-from ipcqa_core.methods.answering import CONCEPT_QA
+from ipcqa_core.methods.answering import main_answerer
 from ipcqa_core.methods.common_parts import common_part_logit, is_common_part
 from ipcqa_core.methods.registry import Method
 from ipcqa_core.models.model import Model
 from ipcqa_core.support.names import plain
 from ipcqa_core.vision.backbone import Backbone
+from ipcqa_core.vision.focus import Features, Focus
 from ipcqa_core.vision.recogniser import CLIP_SCALE
 from ipcqa_core.vision.sight import Sight
 
@@ -34,7 +35,9 @@ class Answer:
     probability: float  # of Yes
 
 
-def answer_question(model: Model, method: Method, backbone: Backbone, sight: Sight, question: str) -> Answer:
+def answer_question(
+    model: Model, method: Method, backbone: Backbone, sight: Sight, focus: Focus, question: str
+) -> Answer:
     if len(question) > MAX_QUESTION_LENGTH:
         raise UsageError(f"The question is too long: the limit is {MAX_QUESTION_LENGTH} characters.")
     if not plain(question):
@@ -42,25 +45,25 @@ def answer_question(model: Model, method: Method, backbone: Backbone, sight: Sig
     trait = _OPENING.sub("", plain(question))
     affirmed = _DENIAL.sub("", trait)  # CLIP does not hear "no"
     for wording, sign in ((plain(question), 1), (trait, 1), (affirmed, -1)):
-        if (logit := _from_table(model, method, sight.embedding, wording)) is not None:
+        if (logit := _from_table(model, method, focus.features, wording)) is not None:
             logit = sign * logit
             break
     else:
-        logit = (1 if affirmed == trait else -1) * _from_clip(model, backbone, sight, affirmed)
+        logit = (1 if affirmed == trait else -1) * _from_clip(model, backbone, sight, focus, affirmed)
     return Answer(question.strip(), bool(logit > 0), float(logit.sigmoid()))
 
 
-def _from_table(model: Model, method: Method, embedding: Tensor, trait: str) -> Tensor | None:
+def _from_table(model: Model, method: Method, features: Features, trait: str) -> Tensor | None:
     """The very answer that a step would show."""
     own = [(method.answerer.questions(model), method.answerer)] if method.answerer.binary else []
-    for questions, answerer in [*own, (model.card.questions, CONCEPT_QA)]:
+    for questions, answerer in [*own, (model.card.questions, main_answerer(model.weights))]:
         if trait in (known := [plain(question) for question in questions]):
-            return answerer.scores(model.weights, embedding)[0, known.index(trait)]
+            return answerer.scores(model.weights, features)[0, known.index(trait)]
     return None
 
 
-def _from_clip(model: Model, backbone: Backbone, sight: Sight, trait: str) -> Tensor:
-    space, embedding = model.weights.space, sight.embedding
+def _from_clip(model: Model, backbone: Backbone, sight: Sight, focus: Focus, trait: str) -> Tensor:
+    space, embedding = model.weights.space, focus.features.embeddings
     if is_common_part(model, trait):
         return common_part_logit(model, embedding)
     caption = f"a photo of {_subject(model, embedding)}"
@@ -71,12 +74,14 @@ def _from_clip(model: Model, backbone: Backbone, sight: Sight, trait: str) -> Te
     similarity = (10 * space.centred_phrases(space.phrases) @ phrase).softmax(dim=0)
     clues = [
         CLIP_SCALE * embedding[0] @ (texts[2] - texts[1]),  # does the trait improve a caption?
-        (similarity @ CONCEPT_QA.scores(model.weights, embedding)[0].sigmoid()).logit(
+        (similarity @ main_answerer(model.weights).scores(model.weights, focus.features)[0].sigmoid()).logit(
             1e-3
         ),  # answers to similar questions
         _stands_out(directions @ (embedding[0] - space.mean) / space.spread(directions)),  # in the whole picture
     ]
-    if (patches := backbone.embed_patches(sight.square)) is not None:
+    if (
+        patches := backbone.embed_patches(backbone.view(sight.picture, focus.clip_box.pixels(sight.picture.size)))
+    ) is not None:
         # In its best patches, outright and against the rest of the picture. The whole hides small things.
         views = (patches, patches - patches.mean(dim=0))
         clues += [_stands_out((view @ directions.T).topk(BEST_PATCHES, dim=0).values.mean(dim=0)) for view in views]

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import torch
 
+from ipcqa_core.classifiers.bayes import BayesTable
 from ipcqa_core.classifiers.history import History
 from ipcqa_core.errors import UsageError
 from ipcqa_core.methods.record import Guess
 from ipcqa_core.methods.stages import top_guesses
 from ipcqa_core.models.model import Model
+from ipcqa_core.models.weights import required
 from ipcqa_core.queriers.information import InformationQuerier
 
 CANDIDATES = 6
@@ -28,7 +30,7 @@ def next_turn(model: Model, history: History, rejected: Set[int]) -> Turn:
     left = len(model.card.class_ids) - len(rejected)
     if not left:
         raise UsageError("Every class has been rejected.")
-    querier = InformationQuerier(1, model.weights.bayes_table)
+    querier = InformationQuerier(1, required(model.weights.bayes_table, BayesTable))
     querier.evidence[0, sorted(rejected)] = -torch.inf
     for question, value in zip(history.questions.T, history.values.T, strict=True):
         querier.observe(question, value)

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from ipcqa_core.methods.loop import first_sure
-from ipcqa_core.vision.framing import Preview
+from ipcqa_core.vision.framing import Box, Preview
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Guess:
 @dataclass(frozen=True)
 class Step:
     question: str
-    answer: bool | None  # None for "can't tell", and for a continuous answer
+    answer: bool | None  # None for "can't tell", for what is out of view, and for a continuous answer
     coefficient: float  # the SparseCode coefficient, at this explanation's length
     label: str  # the best guess after this step
     class_id: str
@@ -27,11 +27,13 @@ class Step:
     score: float | None = None  # a continuous answer
     weight: float | None = None  # the factor by which this answer favours the verdict
     corrected: bool = False  # given by the user
+    part: str | None = None  # of a bird; None for a question about all of it
+    point: tuple[float, float] | None = None  # where that part is: x and y, as shares of the upright picture
 
     def to_dict(self) -> dict[str, Any]:
-        optional = ("score", "weight", "corrected")
+        optional = ("score", "weight", "corrected", "part", "point")
         return {
-            key: value
+            key: list(value) if isinstance(value, tuple) else value
             for key, value in vars(self).items()
             if key not in optional or not (value is None or value is False)
         }
@@ -69,6 +71,9 @@ class ExplanationRecord:
     classifier: str
     familiar: bool
     length: int
+    box: Box
+    subject: Box | None  # the outline of the one subject that it kept to, if the model finds subjects
+    out_of_view: list[str]
     stages: tuple[Stage, ...] = field(repr=False)
     caption: Caption = field(repr=False)
     preview: Preview = field(repr=False)
@@ -105,5 +110,7 @@ class ExplanationRecord:
             "method": self.method,
             **asdict(self.stage.guesses[0]),
             "familiar": self.familiar,
+            "box": [round(edge, 4) for edge in self.box],
+            "out_of_view": self.out_of_view,
             "steps": [step.to_dict() for step in self.steps],
         }

@@ -1,7 +1,8 @@
 """The methods, a row each: a querier, an answerer and a classifier."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from torch import Tensor
 
@@ -12,9 +13,10 @@ from ipcqa_core.errors import UsageError
 from ipcqa_core.methods.answering import (
     ALL_ATTRIBUTES,
     ATTRIBUTES,
-    CONCEPT_QA,
     DOT_PRODUCT,
+    FIRST_QA,
     PAPER_QA,
+    REGION_QA,
     SPARSE_CODE,
     STANDARD_SCORE,
     Answerer,
@@ -23,14 +25,18 @@ from ipcqa_core.models.card import MAX_LENGTH
 from ipcqa_core.models.model import Model
 from ipcqa_core.models.weights import required
 from ipcqa_core.queriers.base import Observation, Querier, Ranking
+from ipcqa_core.queriers.belief import Trust
 from ipcqa_core.queriers.evidence import EvidenceQuerier
+from ipcqa_core.queriers.first_ip_omp import AnswerStatistics, FirstQuerier
 from ipcqa_core.queriers.information import InformationQuerier
 from ipcqa_core.queriers.ip_omp import PaperQuerier
 from ipcqa_core.queriers.tuned_ip_omp import TunedQuerier
 from ipcqa_core.queriers.variational import QuerierNetwork, Relay, VariationalQuerier
 from ipcqa_core.support.stored import Network
+from ipcqa_core.vision.focus import Features
 
 DEFAULT_METHOD = "ip-omp-conceptqa"
+PAPER_METHOD = "ip-omp-conceptqa-paper"
 GAME_METHOD = "ip"
 CLASSIFIER_TITLES = {"mlp": "Neural network (MLP)", "logistic": "Logistic regression", "table": "Bayes' rule"}
 
@@ -48,12 +54,9 @@ class Method:
     def max_length(self, model: Model) -> int:
         return min(MAX_LENGTH, len(self.answerer.questions(model)))
 
-    def observe(self, model: Model, embeddings: Tensor) -> Observation:
-        recogniser, scores = model.weights.recogniser, self.answerer.scores(model.weights, embeddings)
-        strangeness = recogniser.strangeness(embeddings)
-        return Observation(
-            embeddings, scores, self.answerer.binary, recogniser.belief(embeddings, strangeness), strangeness
-        )
+    def observe(self, model: Model, features: Features) -> Observation:
+        scores, belief = self.answerer.scores(model.weights, features), self.answerer.belief(model.weights, features)
+        return Observation(features.embeddings, scores, self.answerer.binary, belief)
 
     def classifier_name(self, wanted: str | None) -> str:
         if wanted is not None and wanted not in self.classifiers:
@@ -70,14 +73,15 @@ class Method:
         return self.answerer.verdicts(model, self.classifier(model, classifier), seen, history)
 
 
-def _trust(model: Model, seen: Observation) -> Tensor:
-    return model.weights.answer_statistics.trust(seen, model.weights.space, model.written_odds)
-
-
 def tuned_ip_omp(method: Method, model: Model, seen: Observation) -> Querier:
-    return TunedQuerier(
-        seen, _trust(model, seen), model.weights.bayes_table, model.weights.answer_statistics, MAX_LENGTH
-    )
+    worth = required(model.weights.trust, Trust).worth(seen, model.weights.space)
+    return TunedQuerier(seen, worth, method.answerer.bayes_table(model))
+
+
+def _first_ip_omp(method: Method, model: Model, seen: Observation) -> Querier:
+    statistics = required(model.weights.answer_statistics, AnswerStatistics)
+    worth = statistics.worth(seen, model.weights.space)
+    return FirstQuerier(seen, worth, method.answerer.bayes_table(model), statistics, MAX_LENGTH)
 
 
 def ip_omp(method: Method, model: Model, seen: Observation) -> Querier:
@@ -85,11 +89,12 @@ def ip_omp(method: Method, model: Model, seen: Observation) -> Querier:
 
 
 def evidence(method: Method, model: Model, seen: Observation) -> Querier:
-    return EvidenceQuerier(seen, _trust(model, seen), model.weights.bayes_table)
+    trust = required(model.weights.trust or model.weights.answer_statistics, Trust).of(seen, model.weights.space)
+    return EvidenceQuerier(seen, trust, method.answerer.bayes_table(model))
 
 
 def information(method: Method, model: Model, seen: Observation) -> Querier:
-    return InformationQuerier(len(seen), model.weights.bayes_table)
+    return InformationQuerier(len(seen), method.answerer.bayes_table(model))
 
 
 def variational(method: Method, model: Model, seen: Observation) -> Querier:
@@ -97,9 +102,15 @@ def variational(method: Method, model: Model, seen: Observation) -> Querier:
     return VariationalQuerier(len(seen), required(own.querier, QuerierNetwork), required(own.mlp, Mlp))
 
 
-def hybrid(method: Method, model: Model, seen: Observation) -> Querier:
-    opening = int(required(model.weights.methods[method.name].querier, QuerierNetwork).opening)
-    return Relay(tuned_ip_omp(method, model, seen), variational(method, model, seen), opening)
+def _handing_over(first: Callable[[Method, Model, Observation], Querier]) -> Callable[..., Querier]:
+    def relay(method: Method, model: Model, seen: Observation) -> Querier:
+        opening = int(required(model.weights.methods[method.name].querier, QuerierNetwork).opening)
+        return Relay(first(method, model, seen), variational(method, model, seen), opening)
+
+    return relay
+
+
+hybrid = _handing_over(ip_omp)
 
 
 def contributions(method: Method, model: Model, seen: Observation) -> Querier:
@@ -112,22 +123,22 @@ _BLIND = "Each question is chosen from the earlier answers alone, never from the
 # fmt: off
 _ROWS = (
     Method(DEFAULT_METHOD, "Twenty Questions (default)",
-           f"{_LOOKS}, among answers that the model is sure of.", tuned_ip_omp, CONCEPT_QA, _BOTH),
+           f"{_LOOKS}, among answers that the model is sure of.", tuned_ip_omp, REGION_QA, _TABLE + _BOTH),
     Method("evidence", "Weighed evidence",
            f"{_LOOKS}: the model forms a belief, then selects the strongest evidence for it.",
-           evidence, CONCEPT_QA, _TABLE),
-    Method(GAME_METHOD, "Blind guessing (IP)", f"{_BLIND}.", information, CONCEPT_QA, _TABLE),
-    Method("ip-omp-conceptqa-paper", "The paper's recipe",
+           evidence, REGION_QA, _TABLE),
+    Method(GAME_METHOD, "Blind guessing (IP)", f"{_BLIND}.", information, REGION_QA, _TABLE),
+    Method(PAPER_METHOD, "The paper's recipe",
            f"{_LOOKS}, to rebuild its CLIP embedding.", ip_omp, PAPER_QA, _BOTH),
     Method("ip-omp-sparsecode", "Sparse code only",
            f"{_LOOKS}. The answers are the coefficients, not Yes or No.", ip_omp, SPARSE_CODE, _LINEAR),
     Method("ip-omp-clip", "CLIP scores only",
            f"{_LOOKS}. The answers are CLIP's scores, not Yes or No.", ip_omp, DOT_PRODUCT, _LINEAR),
-    Method("vip-conceptqa", "Learnt questions (V-IP)", f"{_BLIND}.", variational, CONCEPT_QA, _MLP, quick=False),
+    Method("vip-conceptqa", "Learnt questions (V-IP)", f"{_BLIND}.", variational, PAPER_QA, _MLP, quick=False),
     Method("vip-clip", "V-IP on CLIP scores",
            f"{_BLIND}. The answers are CLIP's scores, not Yes or No.", variational, STANDARD_SCORE, _MLP, quick=False),
-    Method("hybrid", "Hybrid: default, then V-IP",
-           f"{_LOOKS} at first, then from the earlier answers alone.", hybrid, CONCEPT_QA, _MLP, quick=False),
+    Method("hybrid", "Hybrid: the paper's recipe, then V-IP",
+           f"{_LOOKS} at first, then from the earlier answers alone.", hybrid, PAPER_QA, _MLP, quick=False),
     Method("cbm", "Concept bottleneck",
            "The verdict rests on all attributes at once, whatever the length; the rows are those that count most.",
            contributions, ALL_ATTRIBUTES, _LINEAR, quick=False),
@@ -135,10 +146,22 @@ _ROWS = (
 )
 # fmt: on
 METHODS = {method.name: method for method in _ROWS}
+# Models from format 1 keep the answerer and the queriers that their classifiers were trained with.
+_FIRST_METHODS = METHODS | {
+    name: replace(METHODS[name], answerer=FIRST_QA, **changes)
+    for name, changes in dict[str, dict[str, Any]](
+        {
+            DEFAULT_METHOD: {"querier": _first_ip_omp, "classifiers": _BOTH},
+            "hybrid": {"querier": _handing_over(_first_ip_omp), "title": "Hybrid: default, then V-IP"},
+            **{name: {} for name in ("evidence", GAME_METHOD, "vip-conceptqa")},
+        }
+    ).items()
+}
 
 
 def methods_of(model: Model) -> list[Method]:
-    return [method for method in METHODS.values() if method.name in model.card.methods]
+    rows = _FIRST_METHODS if model.weights.first_answerer else METHODS
+    return [method for method in rows.values() if method.name in model.card.methods]
 
 
 def find_method(model: Model, name: str | None) -> Method:

@@ -11,6 +11,7 @@ from ipcqa_core.models.card import Card
 from ipcqa_core.models.model import Model
 from ipcqa_core.queriers.base import Observation
 from ipcqa_core.queriers.pursuit import sparse_codes
+from ipcqa_core.vision.focus import Features
 
 GUESSES = 4
 
@@ -25,6 +26,7 @@ def stages_of(
     model: Model,
     method: Method,
     classifier: str,
+    features: Features,
     seen: Observation,
     history: History,
     corrected: Collection[int],
@@ -45,6 +47,8 @@ def stages_of(
     )
     accuracy = model.card.methods[method.name].accuracy.get(classifier) if familiar and not corrected else None
 
+    places = [method.answerer.place(model, features, question) for question in questions]
+
     def step(last: int, index: int) -> Step:
         value = values[index] if revised is None else float(revised[0, last, index])
         return Step(
@@ -55,6 +59,8 @@ def stages_of(
             score=None if seen.binary else value,
             weight=None if factors is None else factors[last][index],
             corrected=questions[index] in corrected,
+            part=places[index][0],
+            point=places[index][1],
         )
 
     return tuple(

@@ -10,6 +10,7 @@ FORMAT = "ipcqa-model"
 FORMAT_VERSION = 2
 MAX_LENGTH = 20
 DEFAULT_LENGTH = 5
+BIRD = "a bird"  # the `subject` of a bird model
 MARKS = {"no": "-", "sometimes": "s", "yes": "y"}
 
 
@@ -27,6 +28,7 @@ class Card(BaseModel):
     notice: str = ""
     subject: str  # completes "a photo of … with a red crest"
     data_set: str = ""  # empty for a user's own pictures
+    source: str = ""  # then the name of their folder, which embedding files go by
     backbone: BackboneId
     seed: int
     test_pictures: int = 0

@@ -70,7 +70,7 @@ def load_model(model: str | os.PathLike[str]) -> Model:
         weights = Weights.from_files({name: _read(folder, card, name) for name in card.checksums}, card.methods)
     except (KeyError, TypeError, RuntimeError) as error:
         raise ModelError(f"The model {folder} is damaged: it holds other weights than a model needs.") from error
-    if weights.bayes_table.yes.shape != (len(card.questions), len(card.class_ids)):
+    if (len(weights.space.atoms), len(weights.recogniser.names)) != (len(card.questions), len(card.class_ids)):
         raise ModelError(f"The model {folder} is damaged: its weights are for other classes or questions.")
     return Model(folder.name, card, weights)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -28,5 +29,8 @@ class Model:
     def written_odds(self) -> Tensor:
         return written_odds(self.card)
 
+    def with_weights(self, **changes: Any) -> "Model":
+        return replace(self, weights=replace(self.weights, **changes))
+
     def with_method(self, name: str, own: MethodWeights) -> "Model":
-        return replace(self, weights=replace(self.weights, methods={**self.weights.methods, name: own}))
+        return self.with_weights(methods={**self.weights.methods, name: own})

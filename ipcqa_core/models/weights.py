@@ -6,23 +6,32 @@ from typing import Any, Self, TypeVar
 
 from ipcqa_core.answerers.clip_space import ClipSpace
 from ipcqa_core.answerers.concept_qa import ConceptPredictor, ConceptQA
+from ipcqa_core.answerers.region_qa import RegionQA
 from ipcqa_core.classifiers.bayes import BayesTable
 from ipcqa_core.classifiers.bottleneck import Bottleneck
 from ipcqa_core.classifiers.networks import Logistic, Mlp
 from ipcqa_core.errors import ModelError
-from ipcqa_core.queriers.belief import AnswerStatistics
+from ipcqa_core.queriers.belief import Trust
+from ipcqa_core.queriers.first_ip_omp import AnswerStatistics
 from ipcqa_core.queriers.variational import QuerierNetwork
 from ipcqa_core.support.stored import Network, Stored
+from ipcqa_core.vision.locator import Locator
+from ipcqa_core.vision.probe import Probe
 from ipcqa_core.vision.recogniser import Recogniser
 
 T = TypeVar("T")
 SHARED: dict[str, tuple[str, type[Stored]]] = {  # file -> field of `Weights`, and kind
     "space": ("space", ClipSpace),
     "recogniser": ("recogniser", Recogniser),
-    "answerer": ("answerer", ConceptQA),
+    "locator": ("locator", Locator),
+    "probe": ("probe", Probe),
+    "region-answerer": ("region_answerer", RegionQA),
+    "trust": ("trust", Trust),
+    "answerer": ("first_answerer", ConceptQA),
     "table": ("bayes_table", BayesTable),
     "guide": ("answer_statistics", AnswerStatistics),
     "paper-answerer": ("paper_answerer", ConceptQA),
+    "paper-table": ("paper_bayes_table", BayesTable),
     "attribute-space": ("attribute_space", ClipSpace),
     "attribute-predictor": ("attribute_predictor", ConceptPredictor),
     "attribute-table": ("attribute_bayes_table", BayesTable),
@@ -55,10 +64,18 @@ class MethodWeights:
 class Weights:
     space: ClipSpace
     recogniser: Recogniser
-    answerer: ConceptQA
-    bayes_table: BayesTable
-    answer_statistics: AnswerStatistics
+    # Our methods'
+    locator: Locator | None = None
+    probe: Probe | None = None
+    region_answerer: RegionQA | None = None
+    bayes_table: BayesTable | None = None
+    trust: Trust | None = None
+    # Models from format 1 have these instead of the first three and the last
+    first_answerer: ConceptQA | None = None
+    answer_statistics: AnswerStatistics | None = None
+    # The paper's methods'
     paper_answerer: ConceptQA | None = None
+    paper_bayes_table: BayesTable | None = None
     attribute_space: ClipSpace | None = None
     attribute_predictor: ConceptPredictor | None = None
     attribute_bayes_table: BayesTable | None = None

@@ -7,7 +7,7 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
-from ipcqa_core.classifiers.history import History, yes_or_no
+from ipcqa_core.classifiers.history import History
 from ipcqa_core.queriers.pursuit import best
 
 
@@ -16,26 +16,23 @@ class Observation:
     """What was made of a batch of pictures before any question is chosen."""
 
     embeddings: Tensor  # (B, D)
-    scores: Tensor  # (B, Q): the log odds of Yes, or a continuous answer
+    scores: Tensor  # (B, Q): the log odds of Yes (0 if out of view), or a continuous answer
     binary: bool
     belief: Tensor  # (B, C): class logits, which only a querier may use
-    strangeness: Tensor  # (B,): from 0, like the training pictures, to 1, far from them
 
     def __len__(self) -> int:
         return len(self.embeddings)
 
     @property
     def answers(self) -> Tensor:
-        return yes_or_no(self.scores) if self.binary else self.scores
+        return self.scores.sign() if self.binary else self.scores
 
     def rows(self, index: Tensor | slice) -> "Observation":
-        return Observation(
-            self.embeddings[index], self.scores[index], self.binary, self.belief[index], self.strangeness[index]
-        )
+        return Observation(self.embeddings[index], self.scores[index], self.binary, self.belief[index])
 
     def overruled(self, question: Tensor, value: Tensor) -> Tensor:
-        """The value where it contradicts the answerer, else 0. Shape (B,)."""
-        return value * (value * self.scores.gather(1, question[:, None])[:, 0] < 0)
+        """The value where it is not the answerer's, else 0. Shape (B,)."""
+        return value * (value * self.scores.gather(1, question[:, None])[:, 0] <= 0)
 
 
 class Querier(Protocol):

@@ -14,31 +14,24 @@ from ipcqa_core.support.stored import Statistics
 CORRECTION_WEIGHT = 3.0
 # It also shows that the picture was misread. Without this a firm belief would ask on as if nothing had happened.
 KEPT_BELIEF = 0.6
-# The log odds that a trait is really in a sharp photo, fitted to model-labelled ones; and what is enough.
-USUAL_WEIGHT, SALIENT_WEIGHT, SECOND_BIAS, CONFIRMED_FROM = 5.6, 0.92, -4.6, 1.25
+OUT_OF_VIEW = -1e6  # a merit below any other's, though above that of a question already asked
 
 
 @dataclass(eq=False)
-class AnswerStatistics(Statistics):
-    """What the tuned IP-OMP and the evidence querier know of the answers."""
+class Trust(Statistics):
+    """Which answers are fit to be shown. Passing over the others costs some accuracy, and buys truth."""
 
-    gram: Tensor  # (Q, Q): the covariance of the answers over the training pictures, with a ridge
-    no_weight: Tensor  # (): how much less a No is worth showing than a Yes
-    sure_from: Tensor  # (): the log odds from which an answer is fit to be shown
+    no_weight: Tensor  # (): how much less a No is worth showing than a Yes, to the default querier
+    sure_from: Tensor  # (): the log odds from which an answer counts as sure
     salience_weight: Tensor  # (): how much CLIP's own score counts towards that
 
-    def trust(self, seen: Observation, space: ClipSpace, written_odds: Tensor) -> Tensor:
+    def of(self, seen: Observation, space: ClipSpace) -> Tensor:
         """From 0 to 1 for each answer, (B, Q): is the answerer sure of it, and does CLIP see it too?"""
-        salience = space.salience(seen.embeddings)
         sure = torch.sigmoid(2 * (seen.scores.abs() - self.sure_from))
-        trust = sure * torch.sigmoid(self.salience_weight * (seen.answers * salience) + 0.5)
-        if not seen.strangeness.any():
-            return trust
-        # On a strange picture the answerer is sure of details that are not there. It needs a second opinion.
-        usual = seen.belief.softmax(dim=1) @ written_odds.T
-        second = USUAL_WEIGHT * usual + SALIENT_WEIGHT * salience + SECOND_BIAS
-        confirmed = torch.sigmoid(3 * (seen.answers * second - CONFIRMED_FROM))
-        return trust * confirmed ** seen.strangeness[:, None]
+        return sure * torch.sigmoid(self.salience_weight * (seen.answers * space.salience(seen.embeddings)) + 0.5)
+
+    def worth(self, seen: Observation, space: ClipSpace) -> Tensor:
+        return self.of(seen, space) * torch.where(seen.scores > 0, 1, self.no_weight)
 
 
 class Believer:
@@ -55,3 +48,8 @@ class Believer:
         shaken = self.logits * torch.where(overruled == 0, 1, KEPT_BELIEF)[:, None]
         self.logits = shaken + CORRECTION_WEIGHT * self.table.likelihoods(question, overruled).log()
         return True
+
+    def weighed(self, gains: Tensor, trust: Tensor) -> Tensor:
+        """Merits. If no answer helps, the surest is next."""
+        merits = torch.where(gains > 0, gains * trust, gains) + 0.02 * trust
+        return merits.masked_fill_(self.answers == 0, OUT_OF_VIEW)

@@ -24,7 +24,7 @@ class EvidenceQuerier(Believer):
     def merits(self) -> Tensor:
         yes = self.evidence.softmax(dim=1) @ self.table.yes.T
         gain = self.expected - (0.5 + self.answers * (yes - 0.5)).log()  # the fall in cross-entropy
-        return torch.where(gain > 0, gain * self.trust, gain) + 0.02 * self.trust
+        return self.weighed(gain, self.trust)
 
     def observe(self, question: Tensor, value: Tensor) -> None:
         self.evidence += self.table.likelihoods(question, value).log()

@@ -1,41 +1,52 @@
-"""IP-OMP in the space of the answers."""
+"""The default querier: IP-OMP in the space of the answers."""
 
 import torch
 from torch import Tensor
 
 from ipcqa_core.classifiers.bayes import BayesTable
 from ipcqa_core.queriers.base import Observation
-from ipcqa_core.queriers.belief import AnswerStatistics, Believer
-from ipcqa_core.queriers.pursuit import Pursuit
+from ipcqa_core.queriers.belief import Believer
 
-RIVAL_WEIGHT = 0.5
+RIDGE = 0.01
 
 
 class TunedQuerier(Believer):
-    """IP-OMP with the answers as atoms and the believed class as the signal.
+    """The atoms are the answers, and the signal is the believed class.
 
-    The inner product is covariance over the training pictures, so each step asks the question that says
-    most about "is it the believed class?" beyond the questions so far.
+    The inner product is covariance over the classes that the answers so far leave in the running. Each step takes the
+    largest <d, r> / |d⊥|, so it asks what best tells the believed class from its present rivals.
     """
 
-    def __init__(
-        self, seen: Observation, trust: Tensor, table: BayesTable, statistics: AnswerStatistics, length: int
-    ) -> None:
+    def __init__(self, seen: Observation, worth: Tensor, table: BayesTable) -> None:
         super().__init__(seen, table)
-        self.atoms = table.yes - table.yes.mean(dim=1, keepdim=True)  # (Q, C)
-        self.worth = trust * torch.where(self.answers > 0, 1, statistics.no_weight)
-        self.pursuit = Pursuit(statistics.gram, self._correlations(), length)
+        self.worth = worth
+        self.evidence = torch.zeros_like(self.logits)  # (B, C): log likelihood of the answers so far
+        self.asked = torch.empty(len(seen), 0, dtype=torch.long)
+        self.answered = torch.empty(len(seen), 0, dtype=torch.bool)
 
-    def _correlations(self) -> Tensor:
-        """The signal is the believed class less its nearest rivals, which are what it must be told from."""
-        rivals = (self.logits / 2).scatter(1, self.logits.argmax(dim=1, keepdim=True), -torch.inf).softmax(dim=1)
-        return ((2 * self.logits).softmax(dim=1) - RIVAL_WEIGHT * rivals) @ self.atoms.T
+    def gains(self) -> Tensor:
+        """IP-OMP's criterion with its sign, (B, Q). The inner product changes, so each step projects afresh."""
+        posterior, yes = self.evidence.softmax(dim=1), self.table.yes
+        mean = posterior @ yes.T
+        residual, remaining = self.logits.softmax(dim=1) @ yes.T - mean, mean * (1 - mean) + RIDGE
+        centred = (yes[self.asked] - mean.gather(1, self.asked)[..., None]) * self.answered[..., None]  # (B, T, C)
+        overlaps = (centred * posterior[:, None]) @ yes.T  # (B, T, Q): <asked atom, atom>
+        gram = overlaps.gather(2, self.asked[:, None].expand(-1, self.asked.shape[1], -1)) * self.answered[:, None]
+        gram.diagonal(dim1=1, dim2=2).copy_(remaining.gather(1, self.asked))
+        correlations = (residual.gather(1, self.asked) * self.answered)[..., None]
+        projected = torch.linalg.solve_triangular(
+            torch.linalg.cholesky(gram), torch.cat([overlaps, correlations], dim=2), upper=False
+        )
+        atoms, signal = projected[..., :-1], projected[..., -1:]
+        return (residual - (atoms * signal).sum(dim=1)) / (remaining - atoms.square().sum(dim=1)).clamp_min(
+            RIDGE
+        ).sqrt()
 
     def merits(self) -> Tensor:
-        # An atom helps only if its sign agrees with the answer. If none does, the surest answer is next.
-        return (self.pursuit.gains() * self.answers).clamp_min_(1e-3).mul_(self.worth)
+        return self.weighed(self.gains() * self.answers, self.worth)  # an atom helps if its sign is its answer's
 
     def observe(self, question: Tensor, value: Tensor) -> None:
-        self.pursuit.add(question, active=value != 0)
-        if self.revise(question, value):
-            self.pursuit.retarget(self._correlations())
+        self.evidence += self.table.likelihoods(question, value).log()
+        self.asked = torch.cat([self.asked, question[:, None]], dim=1)
+        self.answered = torch.cat([self.answered, value[:, None] != 0], dim=1)
+        self.revise(question, value)

@@ -86,7 +86,9 @@ def _heading(sheet: _Sheet, explanation: ExplanationRecord) -> None:
 def _picture(axes: Axes, explanation: ExplanationRecord) -> None:
     preview = explanation.preview
     axes.imshow(Image.open(io.BytesIO(preview.jpeg)), extent=(0, preview.width, preview.height, 0))
-    left, top, right, bottom = (e * s for e, s in zip(preview.box, (preview.width, preview.height) * 2, strict=True))
+    left, top, right, bottom = (
+        e * s for e, s in zip(explanation.box, (preview.width, preview.height) * 2, strict=True)
+    )
     axes.add_patch(
         Rectangle((left, top), right - left, bottom - top, fill=False, color="#fbbf24", lw=2.5, clip_on=False)
     )

@@ -6,7 +6,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ipcqa_core.methods.record import ExplanationRecord
-from ipcqa_core.render.wording import UNFAMILIAR, percent, question_with_notes, row_of, track_record
+from ipcqa_core.render.wording import UNFAMILIAR, out_of_view, percent, question_with_notes, row_of, track_record
 from ipcqa_core.support.terminal import printable
 
 STYLES = {True: "bold green", False: "bold red", None: ""}
@@ -36,6 +36,8 @@ def show_steps(console: Console, explanation: ExplanationRecord, wanted_confiden
             str(number), _text(question_with_notes(row)), *cells, _text(f"{row['label']} {text['confidence']}")
         )
     console.print(table)
+    if hidden := out_of_view(explanation):
+        console.print(_text(f"{hidden}\n", "dim"))
 
 
 def _remark(explanation: ExplanationRecord, wanted: float | None) -> str:

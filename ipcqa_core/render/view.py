@@ -7,7 +7,7 @@ from typing import Any
 
 from ipcqa_assets import RESULTS
 from ipcqa_core.methods.record import ExplanationRecord, Guess
-from ipcqa_core.render.wording import percent, row_of, track_record
+from ipcqa_core.render.wording import out_of_view, percent, row_of, track_record
 
 WEB = Path(__file__).parent / "web"
 SURE_LEVELS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
@@ -46,8 +46,10 @@ def view_of(explanation: ExplanationRecord) -> dict[str, Any]:
             "url": data_url(preview.jpeg, "image/jpeg"),
             "width": preview.width,
             "height": preview.height,
-            "box": preview.box,
         },
+        "box": explanation.box,
+        "subject": explanation.subject,
+        "out_of_view": out_of_view(explanation),
         "stops": [(level, percent(level), explanation.sure_length(level, len(stages))) for level in SURE_LEVELS],
         "stages": [
             {

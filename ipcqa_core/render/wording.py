@@ -42,3 +42,7 @@ def track_record(explanation: ExplanationRecord, stage: Stage) -> str:
     if stage.accuracy is None:
         return ""
     return f"{percent(stage.accuracy)} of {explanation.caption.test_pictures:,} test pictures"
+
+
+def out_of_view(explanation: ExplanationRecord) -> str:
+    return f"Out of view: {', '.join(explanation.out_of_view)}." if explanation.out_of_view else ""

@@ -19,7 +19,8 @@ from ipcqa_core.models.folder import HELD_OUT_FILE, SHIPPED, model_files
 from ipcqa_core.render.view import document, results_view, script_literal, view_of
 from ipcqa_core.support.files import check_replaceable, replacing_folder
 from ipcqa_core.ui.catalogue import Catalogue, page_script
-from ipcqa_core.vision.backbone import WEIGHTS_FILE
+from ipcqa_core.vision.backbone import WEIGHTS_FILE, extra_packages
+from ipcqa_core.vision.patch_encoder import PATCH_WEIGHTS_FILE, REPOSITORY, REVISION
 from ipcqa_core.vision.pictures import load_picture
 
 MANIFEST = "ipcqa-space.json"  # the files that the export wrote
@@ -62,16 +63,20 @@ def _gradio_files(catalogue: Catalogue) -> Files:
         if name not in SHIPPED:
             files |= {f"models/{name}/{path.name}": path.read_bytes() for path in model_files(folder)}
     backbones = dict.fromkeys(explainer.model.card.backbone for explainer in catalogue.explainers.values())
+    extras = sorted({package for backbone in backbones for package in extra_packages(backbone)})
     settings = {
         "sdk": "gradio",
         "sdk_version": metadata.version("gradio"),
         "python_version": "3.12",
         "app_file": "app.py",
-        "preload_from_hub": [f"{b.repository} {WEIGHTS_FILE} {b.revision}" for b in backbones],
+        "preload_from_hub": [
+            *(f"{b.repository} {WEIGHTS_FILE} {b.revision}" for b in backbones),
+            f"{REPOSITORY} {PATCH_WEIGHTS_FILE} {REVISION}",
+        ],
     }
     return files | {
         "app.py": Path(__file__).with_name("app.txt").read_bytes(),
-        "requirements.txt": "".join(f"{line}\n" for line in _requirements()).encode(),
+        "requirements.txt": "".join(f"{line}\n" for line in [*_requirements(), *extras]).encode(),
         "README.md": _readme(catalogue, settings),
     }
 

@@ -14,6 +14,10 @@ def plain(name: str) -> str:
     return re.sub(r"[\s_]+", " ", name).strip().rstrip("? ")
 
 
+def words(text: str) -> list[str]:
+    return re.findall(r"\w+", plain(text))
+
+
 def closest(name: str, known: Sequence[str]) -> str:
     by_plain = {plain(entry): entry for entry in known}
     return by_plain[difflib.get_close_matches(plain(name)[:200], by_plain, n=1, cutoff=0)[0]]

@@ -8,6 +8,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from PIL import ImageOps
+
 from ipcqa_core.explainer import Explainer
 from ipcqa_core.explanation import Explanation
 from ipcqa_core.gallery import Example, gallery
@@ -16,7 +18,6 @@ from ipcqa_core.methods.registry import CLASSIFIER_TITLES, Method, methods_of
 from ipcqa_core.models.card import DEFAULT_LENGTH
 from ipcqa_core.models.folder import SHIPPED, load_model, locate
 from ipcqa_core.render.view import data_url, renderer, sources
-from ipcqa_core.vision.framing import CENTRE
 from ipcqa_core.vision.pictures import MAX_BYTES, load_picture
 
 THUMBNAIL_SIDE = 124
@@ -87,6 +88,6 @@ def _method_entry(method: Method) -> dict[str, Any]:
 
 def _example_entry(example: Example) -> dict[str, Any]:
     content = io.BytesIO()
-    CENTRE.cut(load_picture(example.path), THUMBNAIL_SIDE).save(content, "JPEG", quality=80)
+    ImageOps.fit(load_picture(example.path), (THUMBNAIL_SIDE, THUMBNAIL_SIDE)).save(content, "JPEG", quality=80)
     fields = {name: getattr(example, name) for name in ("id", "model", "label", "credit", "source")}
     return fields | {"thumbnail": data_url(content.getvalue(), "image/jpeg")}

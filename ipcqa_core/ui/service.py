@@ -22,7 +22,7 @@ from ipcqa_core.ui.sights import Sights
 from ipcqa_core.ui.uploads import ExpiredUpload, Uploads
 from ipcqa_core.ui.visitors import Visitor
 from ipcqa_core.ui.work_queue import WorkQueue
-from ipcqa_core.vision.framing import CENTRE, Crop
+from ipcqa_core.vision.framing import Crop
 from ipcqa_core.vision.sight import Sight
 
 QUEUE_LIMIT = 48
@@ -79,7 +79,7 @@ class Service:
         """The public API. It returns what `ipcqa explain --json` prints."""
         explainer = self._explainer(model)
         length = checked_length(length, find_method(explainer.model, None).max_length(explainer.model))
-        sight = await self._sight(visitor, explainer, Picture.model_construct(upload=path), CENTRE)
+        sight = await self._sight(visitor, explainer, Picture.model_construct(upload=path), None)
         explanation = await self._quick.run(visitor, lambda: explainer.explain(sight, length))
         return explanation.to_dict() | {"image": Path(path).name}
 
@@ -95,7 +95,7 @@ class Service:
         if request.action == "game":
             turn = await self._quick.run(visitor, lambda: explainer.play(request.corrections, request.rejected))
             return vars(turn) | {"candidates": list(map(guess_view, turn.candidates))}
-        sight = await self._sight(visitor, explainer, request.picture, request.crop or CENTRE)
+        sight = await self._sight(visitor, explainer, request.picture, request.crop)
         if request.action == "ask":
             reply = await self._encoding.run(visitor, lambda: explainer.ask(sight, request.question, request.method))
             return vars(reply) | {"percent": percent(max(reply.probability, 1 - reply.probability))}
@@ -111,7 +111,7 @@ class Service:
             raise UsageError(f"This page serves the models {', '.join(self.catalogue.explainers)}, and no other.")
         return self.catalogue.explainers[model]
 
-    async def _sight(self, visitor: Visitor, explainer: Explainer, picture: Picture, crop: Crop) -> Sight:
+    async def _sight(self, visitor: Visitor, explainer: Explainer, picture: Picture, crop: Crop | None) -> Sight:
         if picture.example and picture.example not in self.catalogue.examples:
             raise PictureError("There is no such example.")
         try:

@@ -18,13 +18,12 @@ from torch import Tensor
 from ipcqa_core.errors import BackboneError
 from ipcqa_core.support.names import closest
 from ipcqa_core.vision import lean_clip
-from ipcqa_core.vision.device import choose_device
-from ipcqa_core.vision.framing import CENTRE, Crop
+from ipcqa_core.vision.device import choose_device, choose_precision
 from ipcqa_core.vision.hub import checkpoint_path
 
 WEIGHTS_FILE = "open_clip_model.safetensors"
 
-Box = tuple[float, float, float, float]  # left, top, right and bottom, in pixels
+Edges = tuple[float, float, float, float]  # left, top, right and bottom, in pixels
 
 
 @dataclass(frozen=True)
@@ -104,7 +103,7 @@ def weights_path(identity: BackboneId) -> Path:
     return checkpoint_path(identity.repository, WEIGHTS_FILE, identity.revision)
 
 
-def _central_square(box: Box, resolution: int) -> Box:
+def _central_square(box: Edges, resolution: int) -> Edges:
     """Snapped to the output's pixel grid, so that it equals open_clip's resizing and then cropping."""
     left, top, right, bottom = box
     side = min(right - left, bottom - top)
@@ -126,7 +125,7 @@ class Backbone:
     def __init__(self, identity: BackboneId, precision: torch.dtype | None = None) -> None:
         """`precision` is that of `lean_clip`'s image tower. The default is the fastest on this processor."""
         self.identity = identity
-        self._precision = precision or (torch.bfloat16 if lean_clip.has_bfloat16() else torch.float32)
+        self._precision = precision or choose_precision()
         self._config = _config(identity.architecture)
         preprocessing = open_clip.get_pretrained_cfg(identity.architecture, identity.pretrained)
         if "vision_cfg" not in self._config or not preprocessing:
@@ -136,13 +135,15 @@ class Backbone:
         self.width: int = self._config["embed_dim"]
         self.device = choose_device()
         self._lean = self.device == "cpu" and lean_clip.supports(self._config)
+        precision = self._precision if self._lean else torch.float32
+        self.fingerprint = f"{identity.repository}@{identity.revision} {identity} {self.device} {precision}"
         self._lock = threading.Lock()  # one pass already fills every core
 
-    def seen_box(self, box: Box) -> Box:
+    def seen_box(self, box: Edges) -> Edges:
         """The part of a box that `view` shows: all of it for a checkpoint that squashes, else its central square."""
         return box if self.identity.resize_mode == "squash" else _central_square(box, self.resolution)
 
-    def view(self, picture: Image.Image, box: Box) -> np.ndarray:
+    def view(self, picture: Image.Image, box: Edges) -> np.ndarray:
         """What the encoder is to see of a box in a picture from `load_picture`: uint8, (resolution, resolution, 3)."""
         resampling = Image.Resampling[self.identity.interpolation.upper()]
         return np.array(picture.resize((self.resolution, self.resolution), resampling, self.seen_box(box)))
@@ -151,26 +152,22 @@ class Backbone:
         """The encoder's input, (3, resolution, resolution)."""
         return (torch.from_numpy(view).permute(2, 0, 1) / 255 - self._mean) / self._std
 
-    def pixels(self, picture: Image.Image, crop: Crop = CENTRE) -> Tensor:
-        box = (0, 0, *picture.size) if crop == CENTRE else crop.box(*picture.size, self.resolution)
-        return self.normalise(self.view(picture, box))
-
     @torch.no_grad()
     def embed_pixels(self, pixels: Tensor) -> Tensor:
         with self._lock:
             return F.normalize(self._image_tower(pixels.to(self.device)).float().cpu(), dim=-1)
 
-    def embed_picture(self, picture: Image.Image, crop: Crop = CENTRE) -> Tensor:
-        """Shape (1, D)."""
-        return self.embed_pixels(self.pixels(picture, crop)[None])
+    def encode(self, view: np.ndarray) -> Tensor:
+        """Shape (1, D). In float16, as in embedding files, so that training's cache holds what is served."""
+        return self.embed_pixels(self.normalise(view)[None]).half()
 
     @torch.no_grad()
-    def embed_patches(self, picture: Image.Image) -> Tensor | None:
+    def embed_patches(self, view: np.ndarray) -> Tensor | None:
         """A unit vector for each patch, (patches, D). None for an architecture that `lean_clip` lacks."""
         if not lean_clip.supports(self._config):
             return None
         with self._lock:
-            return F.normalize(self._lean_image_tower.patch_embeddings(self.pixels(picture)[None])[0])
+            return F.normalize(self._lean_image_tower.patch_embeddings(self.normalise(view)[None])[0])
 
     @torch.no_grad()
     def embed_texts(self, texts: Sequence[str]) -> Tensor:

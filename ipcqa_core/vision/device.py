@@ -25,6 +25,16 @@ def choose_device() -> str:
     return "cpu"
 
 
+def choose_precision() -> torch.dtype:
+    """`IPCQA_PRECISION`, or else bfloat16 on a processor that has it. Elsewhere that type is emulated, and slow."""
+    types = {"float32": torch.float32, "bfloat16": torch.bfloat16}
+    native = torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
+    asked = os.environ.get("IPCQA_PRECISION") or ("bfloat16" if native else "float32")
+    if asked not in types:
+        raise UsageError(f'IPCQA_PRECISION is "{asked}", but must be float32 or bfloat16.')
+    return types[asked] if choose_device() == "cpu" else torch.float32
+
+
 def _limit_threads() -> None:
     # torch counts the host's cores. joblib also reads a container's quota.
     if not os.environ.get("OMP_NUM_THREADS") and (allowed := joblib.cpu_count()) < torch.get_num_threads():

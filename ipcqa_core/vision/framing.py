@@ -1,19 +1,70 @@
-"""Which area of a picture is looked at, and the small copy that shows it."""
+"""Areas of a picture, and the small copy that shows it."""
 
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
+import torch
 from PIL import Image
+from torch import Tensor
 
 from ipcqa_core.errors import UsageError
 
-MIN_CROP = 0.2
+MIN_CROP = 0.05
 PREVIEW_SIDE = 640
+
+
+class Box(NamedTuple):
+    """As shares of the upright picture."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @classmethod
+    def of(cls, pixels: Sequence[float], size: tuple[int, int]) -> Self:
+        return cls(*(edge / extent for edge, extent in zip(pixels, size * 2, strict=True)))
+
+    def pixels(self, size: tuple[int, int]) -> tuple[float, float, float, float]:
+        return self.left * size[0], self.top * size[1], self.right * size[0], self.bottom * size[1]
+
+    @property
+    def area(self) -> float:
+        return (self.right - self.left) * (self.bottom - self.top)
+
+    def place(self, points: Tensor) -> Tensor:
+        """From (..., 2) shares of this box to shares of the picture."""
+        return torch.lerp(torch.tensor(self[:2]).float(), torch.tensor(self[2:]).float(), points)
+
+    def moved_to(self, centre: Sequence[float], width: float, height: float) -> "Box":
+        """A box of that size inside this one, as near to the centre as it fits."""
+        width, height = min(width, self.right - self.left), min(height, self.bottom - self.top)
+        left = max(min(centre[0] - width / 2, self.right - width), self.left)
+        top = max(min(centre[1] - height / 2, self.bottom - height), self.top)
+        return Box(left, top, min(left + width, self.right), min(top + height, self.bottom))
+
+
+WHOLE = Box(0.0, 0.0, 1.0, 1.0)
 
 
 @dataclass(frozen=True)
 class Crop:
-    """A square: its centre as shares of the width and height, its side as a share of the shorter edge."""
+    """A square to look at, instead of the subject that the model would find.
+
+    Parameters
+    ----------
+    x, y : float
+        Its centre, as shares of the upright picture's width and height. It is pushed inside the picture.
+    size : float
+        Its side, as a share of the shorter edge, from 0.05 to 1.
+
+    Raises
+    ------
+    UsageError
+        If a value is out of range.
+    """
 
     x: float = 0.5
     y: float = 0.5
@@ -23,25 +74,9 @@ class Crop:
         if not (0 <= self.x <= 1 and 0 <= self.y <= 1 and MIN_CROP <= self.size <= 1):
             raise UsageError(f"A crop's x and y must be from 0 to 1, and its size from {MIN_CROP} to 1.")
 
-    def box(self, width: int, height: int, resolution: int = 224) -> tuple[float, float, float, float]:
-        """Left, top, right and bottom in pixels, pushed inside the picture."""
-        side = self.size * min(width, height)
-
-        def span(centre: float, extent: int) -> tuple[float, float]:
-            # Snapped to the output's pixel grid, so that the centre crop equals open_clip's.
-            cells = max(int(resolution * extent / side), resolution)
-            first = min(max(round(centre * cells - resolution / 2), 0), cells - resolution)
-            return first * extent / cells, (first + resolution) * extent / cells
-
-        (left, right), (top, bottom) = span(self.x, width), span(self.y, height)
-        return left, top, right, bottom
-
-    def cut(self, picture: Image.Image, resolution: int) -> Image.Image:
-        box = self.box(*picture.size, resolution)
-        return picture.resize((resolution, resolution), Image.Resampling.BICUBIC, box)
-
-
-CENTRE = Crop()
+    def box(self, size: tuple[int, int]) -> Box:
+        side = self.size * min(size)
+        return WHOLE.moved_to((self.x, self.y), side / size[0], side / size[1])
 
 
 @dataclass(frozen=True)
@@ -51,14 +86,12 @@ class Preview:
     jpeg: bytes
     width: int
     height: int
-    box: tuple[float, ...]  # what the model saw: left, top, right and bottom, as shares
 
     @classmethod
-    def of(cls, picture: Image.Image, crop: Crop = CENTRE, side: int = PREVIEW_SIDE) -> "Preview":
-        scale = min(side / max(picture.size), 1)
+    def of(cls, picture: Image.Image) -> "Preview":
+        scale = min(PREVIEW_SIDE / max(picture.size), 1)
         width, height = (max(round(extent * scale), 1) for extent in picture.size)
         content = io.BytesIO()
         small = picture.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=1)
         small.save(content, "JPEG", quality=85 if scale < 1 else 93)
-        box = (edge / extent for edge, extent in zip(crop.box(*picture.size), picture.size * 2, strict=True))
-        return cls(content.getvalue(), width, height, tuple(box))
+        return cls(content.getvalue(), width, height)

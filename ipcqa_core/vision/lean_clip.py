@@ -32,11 +32,6 @@ def supports(config: dict[str, Any]) -> bool:
     )
 
 
-def has_bfloat16() -> bool:
-    """Elsewhere bfloat16 is emulated, and slower than float32."""
-    return bool(torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported())
-
-
 @cache
 def runs_bfloat16() -> bool:
     """Whether oneDNN does, at any speed: it emulates the type on every processor with AVX-512."""

@@ -1,4 +1,4 @@
-"""A black-box view of the whole picture. It steers queriers and spots unfamiliar pictures; it gives no verdict."""
+"""What CLIP's embedding says of a picture as a whole: the linear probe, and whether it is familiar."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,6 @@ from torch import Tensor
 from ipcqa_core.support.stored import Statistics
 
 CLIP_SCALE = 100.0  # CLIP's own logit scale
-VERY_FAR, NAME_WEIGHT = 0.15, 0.5
 NAME_PROMPTS = ("a photo of a {}", "a photo of the {}", "a close-up photo of a {}")
 
 
@@ -39,14 +38,8 @@ class Recogniser(Statistics):
         """Mahalanobis distance to the nearest class."""
         return torch.cdist((embeddings - self.mean) @ self.whitener, self.centres).amin(dim=1)
 
-    def strangeness(self, embeddings: Tensor) -> Tensor:
-        """0 among the training pictures, rising to 1 far from them, as a sharp photo is for CIFAR."""
-        return ((self.distance(embeddings) / self.far - 1) / VERY_FAR).clamp(0, 1)
-
-    def belief(self, embeddings: Tensor, strangeness: Tensor) -> Tensor:
-        """Class logits. For a strange picture the class names count too."""
-        named = NAME_WEIGHT * self.name_trust * strangeness[:, None] * self.zero_shot(embeddings)
-        return self.probe(embeddings) / self.temperature + named
+    def belief(self, embeddings: Tensor) -> Tensor:
+        return self.probe(embeddings) / self.temperature
 
     def signs(self, embeddings: Tensor) -> Tensor:
         """Three signs of belonging, (B, 3): the top logit, the angle to a class, class names against outsiders."""

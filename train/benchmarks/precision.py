@@ -1,10 +1,10 @@
-"""What the image encoder's bfloat16 path costs in accuracy, on the same test pictures as float32."""
+"""What the encoders' bfloat16 path costs in accuracy, on the same test pictures as float32."""
 
-import tempfile
+import os
 from collections.abc import Iterator
 from pathlib import Path
+from unittest.mock import patch
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -14,8 +14,10 @@ from ipcqa_core.methods.registry import find_method
 from ipcqa_core.models.folder import load_model
 from ipcqa_core.models.model import Model
 from ipcqa_core.vision.backbone import Backbone
+from ipcqa_core.vision.focus import Features
+from ipcqa_core.vision.patch_encoder import shared_patch_encoder
 from ipcqa_train.benchmarks.figures import Figure
-from ipcqa_train.data.embedding import embed_items
+from ipcqa_train.data.encoding import encode
 from ipcqa_train.data.folders import Item
 from ipcqa_train.data.sources import list_pictures
 from ipcqa_train.evaluate.methods import judge
@@ -32,13 +34,13 @@ def measure(pictures: Path | None) -> Iterator[Figure]:
         raise DataError(f"The precision benchmark needs CUB's class folders, and {pictures} holds others.")
     items = listing.test or listing.train
     labels = torch.tensor([model.card.class_ids.index(item.class_id) for item in items])
-    fast, exact = (_embeddings(model, items, precision) for precision in (torch.bfloat16, torch.float32))
+    fast, exact = (_features(model, items, precision) for precision in ("bfloat16", "float32"))
     yield from compare(model, fast, exact, labels)
 
 
-def compare(model: Model, fast: Tensor, exact: Tensor, labels: Tensor) -> Iterator[Figure]:
-    distance = 1 - float((fast * exact).sum(dim=1).mean())
-    yield Figure(f"Mean cosine distance to float32, {len(labels):,} pictures", 1e6 * distance, "millionths")
+def compare(model: Model, fast: Features, exact: Features, labels: Tensor) -> Iterator[Figure]:
+    distance = 1 - float((fast.embeddings * exact.embeddings).sum(dim=1).mean())
+    yield Figure(f"CLIP's mean cosine distance to float32, {len(labels):,} pictures", 1e6 * distance, "millionths")
     fast_right, exact_right = _right(model, fast, labels), _right(model, exact, labels)
     for name, lengths in LENGTHS.items():
         ours, theirs = (100 * right[:, torch.tensor(lengths) - 1].mean(dim=1) for right in (fast_right, exact_right))
@@ -48,17 +50,16 @@ def compare(model: Model, fast: Tensor, exact: Tensor, labels: Tensor) -> Iterat
         yield Figure(f"Lost at {name} in bfloat16 (95% interval ±{margin:.2f})", float(lost.mean()), "points")
 
 
-def _embeddings(model: Model, items: list[Item], precision: torch.dtype) -> Tensor:
-    with tempfile.TemporaryDirectory() as folder:  # the usual cache does not tell precisions apart
-        outcome = embed_items(items, Backbone(model.card.backbone, precision), Path(folder, "cache.sqlite"))
-    if outcome.unreadable:
-        item, reason = outcome.unreadable[0]
-        raise DataError(f"{item.source}: {reason}")
-    return torch.from_numpy(np.stack([picture.vector for picture in outcome.pictures]))
+def _features(model: Model, items: list[Item], precision: str) -> Features:
+    with patch.dict(os.environ, IPCQA_PRECISION=precision):
+        shared_patch_encoder.cache_clear()
+        features = encode(items, Backbone(model.card.backbone), model.weights.locator, {})
+    shared_patch_encoder.cache_clear()
+    return features
 
 
-def _right(model: Model, embeddings: Tensor, labels: Tensor) -> Tensor:
+def _right(model: Model, features: Features, labels: Tensor) -> Tensor:
     """The default method's hits, (N, T)."""
     method = find_method(model, None)
-    seen = method.observe(model, embeddings)
+    seen = method.observe(model, features)
     return judge(model, method, None, seen, ask_many(model, method, seen), labels).right.double()

@@ -17,10 +17,11 @@ from ipcqa_core.methods.loop import ask_many
 from ipcqa_core.methods.registry import METHODS
 from ipcqa_core.models.model import Model
 from ipcqa_core.vision.backbone import stock_model
-from ipcqa_core.vision.lean_clip import has_bfloat16
+from ipcqa_core.vision.device import choose_precision
+from ipcqa_core.vision.focus import Features
 from ipcqa_core.vision.pictures import load_picture
 from ipcqa_train.benchmarks.figures import Figure, median_seconds
-from ipcqa_train.data.embedding import embed_items
+from ipcqa_train.data.encoding import encode
 from ipcqa_train.data.folders import Item
 
 FOLDER_PICTURES, STOCK_BATCH, SIGNALS = 48, 16, 10_000
@@ -36,7 +37,7 @@ def photos(folder: Path, count: int, size: tuple[int, int]) -> list[Path]:
 
 def measure() -> Iterator[Figure]:
     explainer = Explainer.load("cub")
-    yield Figure(f"Processor ({'with' if has_bfloat16() else 'without'} bfloat16)", torch.get_num_threads(), "threads")
+    yield Figure(f"Processor, computing in {choose_precision()}", torch.get_num_threads(), "threads")
     with tempfile.TemporaryDirectory() as folder:
         yield from _embedding(explainer, Path(folder))
     yield from _pursuit(explainer.model)
@@ -61,10 +62,16 @@ def _embedding(explainer: Explainer, folder: Path) -> Iterator[Figure]:
         )
 
     yield from map(one_photo, ((1024, 768), (4000, 3000)))
-    paths, caches = photos(folder, FOLDER_PICTURES, (500, 375)), (folder / f"{n}.sqlite" for n in itertools.count())
+    paths, caches = (
+        photos(folder, FOLDER_PICTURES, (500, 375)),
+        (Path(tempfile.mkdtemp(dir=folder)) for _ in itertools.count()),
+    )
     items = [Item(path, "") for path in paths]
     ours, theirs = median_seconds(
-        lambda: embed_items(items, backbone, next(caches)), lambda: stock(paths), rounds=3, warm_up=False
+        lambda: encode(items, backbone, explainer.model.weights.locator, {}, next(caches)),
+        lambda: stock(paths),
+        rounds=3,
+        warm_up=False,
     )
     yield Figure(f"Embedding a folder of {len(paths)}", ours, "s", "stock, batched", theirs)
 
@@ -76,7 +83,7 @@ def _pursuit(model: Model) -> Iterator[Figure]:
     noise = torch.randn(SIGNALS, len(variances), generator=torch.Generator().manual_seed(0))
     signals = F.normalize(space.mean + noise * variances.clamp_min(0).sqrt() @ axes.T)
     method = METHODS["ip-omp-clip"]
-    seen = method.observe(model, signals)
+    seen = method.observe(model, Features(signals))
     ours, theirs = median_seconds(
         lambda: ask_many(model, method, seen),
         lambda: orthogonal_mp_gram(space.gram.numpy(), space.dot_products(signals).T.numpy(), n_nonzero_coefs=20),

@@ -1,6 +1,5 @@
 """CUB's attributes, which people labelled (Wah et al., 2011). Only the supervised methods learn from them."""
 
-import csv
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ipcqa_assets import QUESTIONS
+from ipcqa_assets import QUESTIONS, rows_of
 from ipcqa_core.errors import DataError
 from ipcqa_train.data.data_sets import CUB_FOLDER, numbered_lines
 
@@ -30,23 +29,24 @@ class Attributes:
 
     def counterparts(self, questions: list[str]) -> dict[int, int]:
         """Question -> attribute, for the questions that ask the same thing as an attribute."""
-        with (QUESTIONS / "cub_counterparts.csv").open(encoding="utf-8", newline="") as file:
-            pairs = {row["question"]: row["attribute"] for row in csv.DictReader(file)}
+        pairs = {row["question"]: row["attribute"] for row in rows_of(QUESTIONS / "cub_counterparts.csv")}
         return {i: self.names.index(pairs[q]) for i, q in enumerate(questions) if pairs.get(q) in self.names}
 
 
 def find_attributes(*folders: Path | None) -> Path | None:
     """The first of `folders` that holds them, flat or as in the official archive."""
-    return next((folder for folder in folders if folder and _locate(folder, SHARES_FILE)), None)
+    return next((folder for folder in folders if folder and cub_file(folder, SHARES_FILE)), None)
 
 
-def _locate(folder: Path, name: str) -> Path | None:
+def cub_file(folder: Path, name: str) -> Path | None:
     places = (folder, folder / "attributes", folder / CUB_FOLDER, folder / CUB_FOLDER / "attributes", folder.parent)
     return next((place / name for place in places if (place / name).is_file()), None)
 
 
 def read_attributes(folder: Path, class_ids: list[str]) -> Attributes:
-    names_file, classes_file, shares_file = (_locate(folder, n) for n in ("attributes.txt", "classes.txt", SHARES_FILE))
+    names_file, classes_file, shares_file = (
+        cub_file(folder, n) for n in ("attributes.txt", "classes.txt", SHARES_FILE)
+    )
     if not (names_file and classes_file and shares_file):
         raise DataError(f"{folder} must hold CUB's attributes.txt, classes.txt and {SHARES_FILE}.")
     names, classes = (list(numbered_lines(file).values()) for file in (names_file, classes_file))

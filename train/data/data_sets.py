@@ -1,6 +1,5 @@
 """The three built-in data sets: what they are, and how to get and read their official archives."""
 
-import csv
 import tarfile
 import tempfile
 from dataclasses import dataclass
@@ -8,9 +7,10 @@ from pathlib import Path
 
 import torchvision
 
-from ipcqa_assets import QUESTIONS
+from ipcqa_assets import QUESTIONS, rows_of
 from ipcqa_core.errors import DataError
 from ipcqa_core.methods.free_questions import ANY_SUBJECT
+from ipcqa_core.models.card import BIRD
 from ipcqa_core.support.cache import cache_folder
 from ipcqa_train.data.folders import Item, Listing
 
@@ -33,7 +33,7 @@ DATA_SETS = {
     "cub": Description(
         "Birds",
         "one of 200 mostly North American species",
-        subject="a bird",
+        subject=BIRD,
         notice="Trained on CUB-200-2011, whose photos are for non-commercial research.",
         outsiders=("things", "birds"),
     ),
@@ -44,10 +44,7 @@ DATA_SETS = {
 
 def labels_for(data_set: str, class_ids: list[str]) -> list[str]:
     """Class names as people spell them."""
-    spelt: dict[str, str] = {}
-    if data_set == "cub":
-        with (QUESTIONS / "cub_names.csv").open(encoding="utf-8", newline="") as file:
-            spelt = {row["class"]: row["name"] for row in csv.DictReader(file)}
+    spelt = {row["class"]: row["name"] for row in rows_of(QUESTIONS / "cub_names.csv")} if data_set == "cub" else {}
     spaced = {name: name.replace("_", " ") for name in class_ids}
     return [spelt.get(name, spaced[name].capitalize() if data_set else spaced[name]) for name in class_ids]
 

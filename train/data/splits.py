@@ -2,7 +2,8 @@
 
 import io
 import zipfile
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,14 +13,25 @@ from torch import Tensor
 
 from ipcqa_core.errors import DataError
 from ipcqa_core.vision.backbone import DEFAULT_BACKBONE, BackboneId
+from ipcqa_core.vision.focus import Features
+from ipcqa_core.vision.regions import Regions
 
 
 @dataclass(frozen=True)
 class Split:
     class_ids: list[str]
-    embeddings: Tensor  # (N, D), unit length
+    features: Features
     labels: Tensor  # (N,), indices into `class_ids`
     trained_on: frozenset[bytes] = field(default=frozenset(), repr=False)  # beside a test split: digests
+
+    files: Sequence[str] = field(default=(), repr=False)  # each picture's `file_key`, where an embedding file has it
+
+    @property
+    def embeddings(self) -> Tensor:
+        return self.features.embeddings
+
+    def rows(self, index: Tensor) -> "Split":
+        return Split(self.class_ids, self.features.rows(index), self.labels[index])
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -29,7 +41,7 @@ class Split:
         if unknown := sorted(set(self.class_ids) - set(class_ids)):
             raise DataError(f"The model does not know these classes of the test pictures: {', '.join(unknown[:10])}.")
         places = torch.tensor([class_ids.index(name) for name in self.class_ids])
-        return Split(class_ids, self.embeddings, places[self.labels], self.trained_on)
+        return replace(self, class_ids=class_ids, labels=places[self.labels])
 
 
 def read_split(path: Path, backbone: BackboneId, width: int) -> Split:
@@ -41,6 +53,8 @@ def read_split(path: Path, backbone: BackboneId, width: int) -> Split:
             embeddings, labels = torch.from_numpy(file["embeddings"]).float(), torch.from_numpy(file["labels"]).long()
             class_ids, made_with = list(map(str, file["classes"])), str(file.get("backbone", DEFAULT_BACKBONE))
             trained_on = frozenset(row.tobytes() for row in file.get("trained_on", []))
+            files, names = list(map(str, file.get("files", []))), [entry.name for entry in fields(Regions)]
+            regions = Regions(*(torch.from_numpy(file[name]) for name in names)) if set(names) <= set(file) else None
     except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
         raise DataError(f"{path} is not a file of embeddings, labels and classes ({error}).") from error
     if made_with != str(backbone):
@@ -51,11 +65,11 @@ def read_split(path: Path, backbone: BackboneId, width: int) -> Split:
         raise DataError(f"{path} is damaged: it needs one label and one finite embedding per picture.")
     if labels.min() < 0 or labels.max() >= len(class_ids):
         raise DataError(f"{path} is damaged: a label lies outside its list of classes.")
-    return Split(class_ids, F.normalize(embeddings), labels, trained_on)
+    return Split(class_ids, Features(F.normalize(embeddings), regions), labels, trained_on, files)
 
 
 def split_bytes(split: Split, backbone: BackboneId) -> bytes:
-    content = io.BytesIO()
+    content, regions = io.BytesIO(), vars(split.features.regions) if split.features.regions else {}
     np.savez(
         content,
         embeddings=split.embeddings.numpy(),
@@ -63,5 +77,6 @@ def split_bytes(split: Split, backbone: BackboneId) -> bytes:
         classes=np.array(split.class_ids),
         backbone=str(backbone),
         trained_on=np.array([list(digest) for digest in sorted(split.trained_on)], dtype=np.uint8),
+        **{name: tensor.numpy() for name, tensor in regions.items()},
     )
     return content.getvalue()

@@ -43,11 +43,12 @@ def check_backbone(model: Model, test: Split) -> None:
 def evaluate(
     model: Model, test: Split, methods: Sequence[Method], attributes: Attributes | None = None
 ) -> dict[str, Any]:
-    recogniser = model.weights.recogniser
+    recogniser, probe = model.weights.recogniser, test.features.regions and model.weights.probe
     return {
         "model": model.name,
         "pictures": len(test),
         "linear_probe": share(recogniser.probe(test.embeddings).argmax(dim=1) == test.labels),
+        "joined_probe": share(probe.belief(test.features).argmax(dim=1) == test.labels) if probe else None,
         "zero_shot": share(recogniser.zero_shot(test.embeddings).argmax(dim=1) == test.labels),
         "flagged_unfamiliar": share(~recogniser.familiar(test.embeddings)),
         "shared_training_seconds": model.card.shared_seconds,
@@ -60,7 +61,7 @@ def evaluate(
 
 def _measure(model: Model, method: Method, test: Split, attributes: Attributes | None) -> dict[str, Any]:
     start = time.perf_counter()
-    seen = method.observe(model, test.embeddings)
+    seen = method.observe(model, test.features)
     history = ask_many(model, method, seen)
     first = judge(model, method, None, seen, history, test.labels)
     seconds = time.perf_counter() - start
@@ -97,7 +98,7 @@ def _faithfulness(classifier: Classifier, shown: History, labels: Tensor) -> dic
 
     reversed_guesses = guesses(History(shown.questions, -shown.values))
     return {
-        "yes_share": share(shown.values > 0),
+        "yes_share": share(shown.values[shown.values != 0] > 0),
         "answers_hidden": share(classifier.without_answers(shown).argmax(dim=1) == labels),
         "answers_reversed": share(reversed_guesses == labels),
         "verdicts_surviving_reversal": share(reversed_guesses == guesses(shown)),
@@ -132,14 +133,15 @@ def _agreement(
         torch.zeros_like(seen.scores, dtype=torch.bool),
     )
     has[list(pairs)], truth[:, list(pairs)] = True, attributes.present[list(pairs.values())].T[labels]
-    compared = has[shown.questions]
+    compared = has[shown.questions] & (shown.values != 0)
     if not compared.any():
         return None
     ours, clip = seen.scores > 0, method.answerer.space(model).standard_scores(seen.embeddings) > 0
+    answered = has & (seen.scores != 0)
     return {
         "compared_share": share(compared),
         "shown": share((ours == truth).gather(1, shown.questions)[compared]),
         "raw_clip_shown": share((clip == truth).gather(1, shown.questions)[compared]),
-        "balanced_all": balanced_accuracy(ours[:, has], truth[:, has]),
-        "raw_clip_balanced_all": balanced_accuracy(clip[:, has], truth[:, has]),
+        "balanced_all": balanced_accuracy(ours[answered], truth[answered]),
+        "raw_clip_balanced_all": balanced_accuracy(clip[answered], truth[answered]),
     }

@@ -17,7 +17,8 @@ from ipcqa_core.support.cache import cache_folder
 from ipcqa_core.support.files import write_atomically
 from ipcqa_core.support.terminal import printable, say
 from ipcqa_train.data.attributes import find_attributes, read_attributes
-from ipcqa_train.data.sources import split_for_evaluation
+from ipcqa_train.data.data_sets import download
+from ipcqa_train.data.sources import split_for_evaluation, without_patches
 from ipcqa_train.evaluate.methods import check_backbone, evaluate
 from ipcqa_train.evaluate.sections import all_sections, model_sections
 
@@ -27,18 +28,19 @@ _MARKED = re.compile(r"(<!-- tables -->\n).*(<!-- end of tables -->)", re.DOTALL
 def evaluate_model(
     name: str, embeddings: Path | None, data: Path | None = None, attributes: Path | None = None, methods: str = ""
 ) -> dict[str, Any]:
-    if data and embeddings:
-        raise UsageError("Pass --data or --embeddings, not both.")
     model, wanted = load_model(name), methods.replace(",", " ").split()
     chosen = methods_of(model) if wanted in ([], ["all"]) else [find_method(model, method) for method in wanted]
-    test = split_for_evaluation(model.card, locate(name), data, embeddings)
+    test = split_for_evaluation(model, locate(name), data, embeddings)
+    wanted_names = [method.name for method in chosen]
+    chosen = chosen if test.features.regions else without_patches(chosen)
     if embeddings:
         check_backbone(model, test)
     folder = attributes or find_attributes(
         data, embeddings and embeddings.parent / "cub", cache_folder("data", create=False) / "cub"
     )
     human = read_attributes(folder, model.card.class_ids) if folder and model.card.data_set == "cub" else None
-    return evaluate(model, test, chosen, human)
+    left_out = [name for name in wanted_names if name not in {method.name for method in chosen}]
+    return evaluate(model, test, chosen, human) | {"left_out": left_out}
 
 
 def print_evaluation(result: dict[str, Any]) -> None:
@@ -52,7 +54,9 @@ def print_evaluation(result: dict[str, Any]) -> None:
         console.print(table, Text(section.note, "dim"), "")
 
 
-def write_report(out: Path, page: Path | None, embeddings: Path | None, attributes: Path | None) -> None:
+def write_report(
+    out: Path, page: Path | None, data: Path | None, embeddings: Path | None, attributes: Path | None
+) -> None:
     from ipcqa_train.evaluate.figure3 import figure3
 
     if page and not _MARKED.search(page.read_text("utf-8")):
@@ -60,7 +64,7 @@ def write_report(out: Path, page: Path | None, embeddings: Path | None, attribut
     results = {}
     for name in SHIPPED:
         say(f"Evaluating {name}.")
-        results[name] = evaluate_model(name, embeddings, attributes=attributes)
+        results[name] = evaluate_model(name, embeddings, data / name if data else download(name), attributes)
     sections = all_sections(results)
     write_atomically(out / "figure3.png", figure3(results))
     write_atomically(out / "results.json", json.dumps(results).encode() + b"\n")

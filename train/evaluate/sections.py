@@ -61,11 +61,12 @@ def accuracy_section(result: Result) -> Section:
     return Section(
         f"{_title(result)}: accuracy",
         f"Percent of {result['pictures']:,} test pictures after each number of questions, with 95% intervals. "
-        f"Without an explanation: linear probe {_percent(result['linear_probe'])}, "
+        f"Without an explanation: linear probe on CLIP {_percent(result['linear_probe'])}, "
+        f"on both encoders {_percent(result['joined_probe'])}, "
         f"zero-shot CLIP {_percent(result['zero_shot'])}. "
         f"{_percent(result['flagged_unfamiliar'])}% are flagged as unfamiliar. "
         "Stopping gives the accuracy and the mean length. ECE is the expected calibration error at the worst length. "
-        f"Time per picture is for all lengths, batched, from the embedding. Shared training: {shared}.",
+        f"Time per picture is for all lengths, batched, from the features. Shared training: {shared}.",
         ["Method", *_lengths(result), "Stop at 80% sure", "ECE", "Training (s)", "ms per picture"],
         [row(name, method) for name, method in result["methods"].items()],
     )

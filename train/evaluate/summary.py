@@ -17,7 +17,7 @@ def measure_and_summarise(model: Model, tested: Split, fitted: Split, table: Que
     lines = [f"Accuracy on {len(tested)} test pictures, by length:", f"  {'':24}" + "".join(f"{n:>7}" for n in lengths)]
     mistakes = []
     for method in methods:
-        seen = method.observe(model, tested.embeddings)
+        seen = method.observe(model, tested.features)
         history, record = ask_many(model, method, seen), card.methods[method.name]
         judged = {name: judge(model, method, name, seen, history, tested.labels) for name in method.classifiers}
         record.accuracy = {name: list(verdicts.accuracy().values()) for name, verdicts in judged.items()}
@@ -32,7 +32,7 @@ def measure_and_summarise(model: Model, tested: Split, fitted: Split, table: Que
     ]
     lines += [f"  {card.labels[true]} taken for {card.labels[guess]}: {count}" for true, guess, count in mistakes]
     if not methods[0].answerer.supervised:
-        history = ask_many(model, methods[0], methods[0].observe(model, fitted.embeddings)).first(DEFAULT_LENGTH)
+        history = ask_many(model, methods[0], methods[0].observe(model, fitted.features)).first(DEFAULT_LENGTH)
         asked = {card.questions[index] for index in history.questions.unique().tolist()}
         never = [question for question in table.questions if question not in asked]
         lines += ["", f"Questions never asked among the first {DEFAULT_LENGTH}: {len(never) or 'none'}"]

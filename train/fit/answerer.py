@@ -1,7 +1,6 @@
-"""ConceptQA, fitted to pseudo-labels: the table says what a class may show, CLIP whether this picture does."""
+"""The paper's ConceptQA. The table says what a class may show, and CLIP whether this picture does."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import torch
 import torch.nn.functional as F
@@ -14,14 +13,6 @@ from ipcqa_train.fit.optimiser import minimise, scaled_steps
 
 BATCH, RATE = 384, 4e-3
 STEPS, LARGE_STEPS, LARGE = 900, 2000, 20_000
-# The log odds of a pseudo-label before CLIP has its say.
-YES_ODDS, SOMETIMES_ODDS, NO_ODDS = 3.5, -0.3, -5.0
-
-
-@dataclass(frozen=True)
-class Recipe:
-    labels: Callable[[Tensor, Tensor, Tensor, ClipSpace], Tensor]  # embeddings, classes, (Q, C) odds, space
-    clip_weight: float
 
 
 def _paper_labels(embeddings: Tensor, labels: Tensor, odds: Tensor, space: ClipSpace) -> Tensor:
@@ -30,36 +21,21 @@ def _paper_labels(embeddings: Tensor, labels: Tensor, odds: Tensor, space: ClipS
     return (((written > 0.5) & (score > -1)) | ((written == 0.5) & (score > 0))).float()
 
 
-def _soft_labels(embeddings: Tensor, labels: Tensor, odds: Tensor, space: ClipSpace) -> Tensor:
-    """The table's odds, moved by CLIP's score and by how this picture differs from others of its class."""
-    salience = space.salience(embeddings)
-    usual = torch.zeros_like(odds.T).index_add_(0, labels, salience) / labels.bincount()[:, None]
-    unusual = salience - usual[labels]
-    unusual /= unusual.std(dim=0).clamp_min(1e-6)
-    written = odds.T[labels]
-    start = torch.where(written > 0.5, YES_ODDS, torch.where(written == 0.5, SOMETIMES_ODDS, NO_ODDS))
-    return torch.sigmoid(start + 0.9 * unusual + 0.3 * salience)
-
-
-PAPER = Recipe(_paper_labels, clip_weight=0.0)
-TUNED = Recipe(_soft_labels, clip_weight=0.4)
-
-
 def fit_answerer(
-    recipe: Recipe, embeddings: Tensor, labels: Tensor, folds: Tensor, odds: Tensor, space: ClipSpace
+    embeddings: Tensor, labels: Tensor, folds: Tensor, odds: Tensor, space: ClipSpace
 ) -> tuple[ConceptQA, Tensor]:
     """Also returns each training picture's out-of-fold logits."""
-    targets = recipe.labels(embeddings, labels, odds, space)
+    targets = _paper_labels(embeddings, labels, odds, space)
 
     def fit(rows: Tensor) -> ConceptQA:
-        return _fit(space.whitened(embeddings[rows]), targets[rows], space, recipe.clip_weight)
+        return _fit(space.whitened(embeddings[rows]), targets[rows], space)
 
     logits = out_of_fold(folds, lambda known, held_out: fit(known).logits(embeddings[held_out], space))
     return fit(folds >= 0), logits
 
 
-def _fit(pictures: Tensor, targets: Tensor, space: ClipSpace, clip_weight: float) -> ConceptQA:
-    network = ConceptQA(pictures.shape[1], clip_weight)
+def _fit(pictures: Tensor, targets: Tensor, space: ClipSpace) -> ConceptQA:
+    network = ConceptQA(pictures.shape[1])
     usual = targets.mean(dim=0).clamp(1e-3, 1 - 1e-3).logit()
     network.get_parameter("question.2.bias").data[-1] = (
         usual.mean()

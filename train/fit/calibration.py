@@ -1,9 +1,13 @@
 """Temperatures that make a confidence mean what it says."""
 
+import math
+
+import numpy as np
 import torch
 from torch import Tensor
 
 from ipcqa_core.classifiers.base import Classifier, uncalibrated
+from ipcqa_core.classifiers.bayes import BayesTable
 from ipcqa_core.methods.loop import ask_many
 from ipcqa_core.methods.registry import Method
 from ipcqa_core.models.model import Model
@@ -12,6 +16,7 @@ from ipcqa_train.fit.samples import Samples
 
 CANDIDATES = torch.logspace(-0.8, 1.2, 81)
 MOST_DOUBT = 0.25
+SMOOTH_DEGREE = 3
 ENOUGH = 4000
 
 
@@ -32,6 +37,20 @@ def fit_temperature(logits: Tensor, labels: Tensor) -> Tensor:
     return _fit(logits, labels, most_doubt=0)[0].clone()
 
 
+def _fit_each(logits: Tensor, labels: Tensor) -> list[Tensor]:
+    return [_fit(step, labels, MOST_DOUBT) for step in logits.unbind(dim=1)]
+
+
+def _fit_sum(logits: Tensor, labels: Tensor) -> list[Tensor]:
+    """No doubt, which would cap the confidence, and a smooth curve: a jump between lengths would count as evidence."""
+    found, lengths = (
+        [float(fit_temperature(step, labels).log()) for step in logits.unbind(dim=1)],
+        np.log1p(np.arange(logits.shape[1])),
+    )
+    curve = np.polyval(np.polyfit(lengths, found, min(SMOOTH_DEGREE, len(found) - 1)), lengths)
+    return [uncalibrated(math.exp(value))[0] for value in curve]
+
+
 def calibrate(model: Model, method: Method, name: str, validation: Samples) -> None:
     """For each length, from pictures that the classifier was not fitted on."""
     classifier, validation = (
@@ -41,5 +60,6 @@ def calibrate(model: Model, method: Method, name: str, validation: Samples) -> N
     classifier.calibration = uncalibrated(4.0)  # flat enough that no probability that matters rounds to zero
     history = ask_many(model, method, validation.seen)
     logits = 4 * method.verdicts(model, name, validation.seen, history).log()
-    by_length = [_fit(step, validation.labels, MOST_DOUBT) for step in logits.unbind(dim=1)]
+    fit = _fit_sum if isinstance(classifier, BayesTable) else _fit_each
+    by_length = fit(logits, validation.labels)
     classifier.calibration = torch.stack([uncalibrated()[0], *by_length]).to(classifier.stored_as).float()

@@ -12,6 +12,7 @@ from ipcqa_core.methods.loop import ask
 from ipcqa_core.methods.registry import Method
 from ipcqa_core.models.model import Model
 from ipcqa_core.queriers.pursuit import CHUNK
+from ipcqa_core.vision.focus import Features
 from ipcqa_train.fit.samples import Samples
 
 MOST, PER_PICTURE = 80_000, 30
@@ -88,7 +89,9 @@ def _noisy(model: Model, method: Method, drawn: Samples) -> Examples:
     space = method.answerer.space(model)
     spread = EMBEDDING_NOISE * space.covariance.diagonal().mean().sqrt()
     embeddings = drawn.seen.embeddings + spread * torch.rand(len(drawn), 1) * torch.randn(len(drawn), len(space.mean))
-    seen = replace(drawn.seen, embeddings=embeddings, scores=method.answerer.scores(model.weights, embeddings))
+    seen = replace(
+        drawn.seen, embeddings=embeddings, scores=method.answerer.scores(model.weights, Features(embeddings))
+    )
     history = ask(model, method, seen)
     return Examples(history, drawn.labels, method.answerer.revised_values(model, seen, history))
 

@@ -1,6 +1,7 @@
 """Fits the weights that belong to one method."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -8,13 +9,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ipcqa_core.classifiers.bayes import BayesTable
 from ipcqa_core.classifiers.history import Encoding, History
 from ipcqa_core.classifiers.networks import Mlp
 from ipcqa_core.methods.loop import ask, ask_many
-from ipcqa_core.methods.registry import DEFAULT_METHOD, METHODS, Method, contributions, hybrid, variational
+from ipcqa_core.methods.registry import METHODS, PAPER_METHOD, Method, contributions, hybrid, variational
 from ipcqa_core.models.model import Model
 from ipcqa_core.models.weights import MethodWeights
 from ipcqa_train.fit import vip
+from ipcqa_train.fit.bayes import fit_bayes_table
 from ipcqa_train.fit.calibration import calibrate
 from ipcqa_train.fit.classifiers import MLP_DECAY, fit_logistic, fit_mlp, refine
 from ipcqa_train.fit.histories import MOST, Examples, examples_for
@@ -31,12 +34,16 @@ def fit_method(model: Model, method: Method, samples: SampleSplit, checkpoint: P
         hybrid: _fit_hybrid,
         contributions: _fit_bottleneck,
     }
-    model = model.with_method(
-        method.name, fit.get(method.querier, _fit_classifiers)(model, method, samples, checkpoint)
-    )
+    trial = model
+    if method.answerer.looks:  # calibration needs a table that has not seen the validation pictures
+        table = fit_bayes_table(samples.fitting.seen.scores, samples.fitting.labels, model.written_odds)
+        trial = model.with_weights(bayes_table=table)
+    own = fit.get(method.querier, _fit_classifiers)(trial, method, samples, checkpoint)
     for name in method.classifiers if method.answerer.sequential else ():
-        calibrate(model, method, name, samples.validation)
-    return model
+        calibrate(trial.with_method(method.name, own), method, name, samples.validation)
+    if own.table:
+        own = replace(own, table=BayesTable(method.answerer.bayes_table(model).yes, own.table.calibration))
+    return model.with_method(method.name, own)
 
 
 def _shape(model: Model, method: Method) -> tuple[Encoding, int, int]:
@@ -75,8 +82,8 @@ def _fit_variational(model: Model, method: Method, samples: SampleSplit, checkpo
 
 
 def _fit_hybrid(model: Model, method: Method, samples: SampleSplit, checkpoint: Path) -> MethodWeights:
-    """V-IP learns to go on from the default method's openings of any length; validation then picks one."""
-    parent, length = METHODS[DEFAULT_METHOD], method.max_length(model)
+    """V-IP learns to go on from the paper's recipe's openings of any length; validation then picks one."""
+    parent, length = METHODS[PAPER_METHOD], method.max_length(model)
     switch_points = [point for point in SWITCH_POINTS if point < length] or [0]
     classifier = Mlp.restore(parent.classifier(model, "mlp").stored())
 

@@ -5,8 +5,9 @@ import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import torch
 import torch.nn.functional as F
@@ -14,53 +15,79 @@ from torch import Tensor
 
 from ipcqa_assets import OUTSIDERS
 from ipcqa_core.answerers.clip_space import ClipSpace, prompts
+from ipcqa_core.answerers.region_qa import RegionQA
 from ipcqa_core.errors import DataError
-from ipcqa_core.methods.answering import ALL_ATTRIBUTES, ATTRIBUTES, CONCEPT_QA, PAPER_QA, Answerer
+from ipcqa_core.methods.answering import ALL_ATTRIBUTES, ATTRIBUTES, PAPER_QA, REGION_QA, Answerer
 from ipcqa_core.methods.registry import Method
 from ipcqa_core.models.card import Card, MethodRecord
-from ipcqa_core.models.model import Model, written_odds
-from ipcqa_core.models.weights import Weights
+from ipcqa_core.models.model import Model
+from ipcqa_core.models.weights import Weights, required
 from ipcqa_core.queriers.base import Observation
 from ipcqa_core.support.cache import cache_folder
 from ipcqa_core.support.terminal import say
 from ipcqa_core.vision.backbone import shared_backbone
+from ipcqa_core.vision.locator import Locator
 from ipcqa_core.vision.recogniser import NAME_PROMPTS, Recogniser
+from ipcqa_core.vision.regions import Regions
 from ipcqa_train.data.attributes import Attributes
 from ipcqa_train.data.splits import Split
-from ipcqa_train.fit.answerer import PAPER, TUNED, fit_answerer
-from ipcqa_train.fit.bayes import fit_answer_statistics, fit_bayes_table
-from ipcqa_train.fit.folds import FOLDS, stratified_folds
+from ipcqa_train.fit.answerer import fit_answerer
+from ipcqa_train.fit.bayes import fit_bayes_table
+from ipcqa_train.fit.folds import FOLDS, out_of_fold, stratified_folds
 from ipcqa_train.fit.methods import fit_method
-from ipcqa_train.fit.recogniser import fit_recogniser, true_outsiders
+from ipcqa_train.fit.recogniser import fit_probe, fit_recogniser, true_outsiders
+from ipcqa_train.fit.region_answerer import fit_region_answerer
 from ipcqa_train.fit.samples import Samples, SampleSplit
 from ipcqa_train.fit.supervised import fit_predictor
+from ipcqa_train.fit.trust import fit_trust
 
 VALIDATION_PICTURES = 4000  # at most; and at most a fold, or a sixth of a larger set
+
+
+@dataclass(frozen=True)
+class Folded:
+    split: Split
+    folds: Tensor  # (N,)
+    held_out: Tensor  # (N,): for validation
+
+    @classmethod
+    def of(cls, split: Split) -> Self:
+        share = max(6 if len(split) > 1000 else FOLDS, len(split) // VALIDATION_PICTURES)
+        share = min(share, int(split.labels.bincount().min()))
+        return cls(split, stratified_folds(split.labels, FOLDS), stratified_folds(split.labels, share) == 0)
+
+    def samples(self, scores: Tensor, binary: bool, belief: Tensor) -> SampleSplit:
+        samples = Samples(Observation(self.split.embeddings, scores, binary, belief), self.split.labels)
+        return SampleSplit(samples.rows(~self.held_out), samples.rows(self.held_out))
 
 
 class Fitting:
     """Each stage has a seed of its own, so a method comes out the same whichever others are fitted."""
 
-    def __init__(
-        self, name: str, card: Card, train: Split, outsiders: Sequence[str], attributes: Attributes | None
-    ) -> None:
-        self.name, self.card, self.train, self.outsiders, self.attributes = name, card, train, outsiders, attributes
+    def __init__(self, name: str, card: Card, outsiders: Sequence[str], attributes: Attributes | None = None) -> None:
+        self.name, self.card, self.outsiders, self.attributes = name, card, outsiders, attributes
         self.backbone = shared_backbone(card.backbone)
         self.seconds: dict[str, float] = {}
-        self.scores: dict[Answerer, Tensor] = {}  # answerer -> out-of-fold scores, (N, Q)
+        self.samples: dict[Answerer, SampleSplit] = {}  # with out-of-fold answers
         self.checkpoints: list[Path] = []
-        with self._stage("split"):
-            self.folds = stratified_folds(train.labels, FOLDS)
-            share = max(6 if len(train) > 1000 else FOLDS, len(train) // VALIDATION_PICTURES)
-            share = min(share, int(train.labels.bincount().min()))
-            self.held_out = stratified_folds(train.labels, share) == 0
 
-    def fit(self, methods: Sequence[Method]) -> Model:
-        model = Model(self.name, self.card, self._fit_shared())
+    def fit(self, methods: Sequence[Method], train: Split, looked: Split | None, locator: Locator | None) -> Model:
+        """`train` serves what reads CLIP alone. `looked` has the subjects' regions, and may be a part of it."""
+        with self.stage("split"):
+            data, ours = Folded.of(train), looked and Folded.of(looked)
+        recogniser, belief = self.fit_recogniser(data)
+        model = Model(self.name, self.card, Weights(self._space(self.card.questions, train), recogniser, locator))
+        if ours:
+            model = self._with_regions(model, ours)
+        if not ours or any(method.answerer is PAPER_QA for method in methods):
+            model = self._with_paper_answerer(model, data, belief)
+        if self.attributes:
+            model = self._with_attributes(model, self.attributes, data, belief)
         for method in methods:
-            model = replace(model, weights=self._with_answerer(model.weights, method.answerer))
-            samples = self._samples(model.weights, method.answerer)
-            with self._stage(method.name):
+            samples = self.samples.get(answerer := method.answerer) or data.samples(
+                answerer.scores(model.weights, train.features), answerer.binary, belief
+            )
+            with self.stage(method.name):
                 model = fit_method(model, method, samples, self._checkpoint(method, samples))
             self.card.methods[method.name] = MethodRecord(training_seconds=round(self.seconds[method.name], 1))
         self.card.shared_seconds = {k: round(v, 1) for k, v in self.seconds.items() if k not in self.card.methods}
@@ -71,7 +98,7 @@ class Fitting:
             path.unlink(missing_ok=True)
 
     @contextmanager
-    def _stage(self, name: str) -> Iterator[None]:
+    def stage(self, name: str) -> Iterator[None]:
         start = time.perf_counter()
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(zlib.crc32(f"{self.card.seed} {name}".encode()))
@@ -84,14 +111,15 @@ class Fitting:
         embedded = self.backbone.embed_texts([wording for text in texts for wording in wordings(text)])
         return F.normalize(embedded.unflatten(0, (len(texts), -1)).sum(dim=1))
 
-    def _space(self, questions: Sequence[str]) -> ClipSpace:
+    def _space(self, questions: Sequence[str], train: Split) -> ClipSpace:
         phrases = self._mean_embeddings(questions, lambda trait: prompts(trait, self.card.subject))
-        embeddings = self.train.embeddings
+        embeddings = train.embeddings
         return ClipSpace(self.backbone.embed_texts(questions), phrases, embeddings.mean(dim=0), embeddings.T.cov())
 
-    def fit_recogniser(self) -> Recogniser:
-        card, train = self.card, self.train
-        with self._stage("recogniser"):
+    def fit_recogniser(self, data: Folded) -> tuple[Recogniser, Tensor]:
+        """Also returns the out-of-fold belief."""
+        card, train = self.card, data.split
+        with self.stage("recogniser"):
             words = [
                 line for name in self.outsiders for line in (OUTSIDERS / f"{name}.txt").read_text("utf-8").splitlines()
             ]
@@ -99,56 +127,51 @@ class Fitting:
             names, others = names.split([len(card.labels), len(words)])
             kept = true_outsiders(train.embeddings, train.labels, names, others)
             card.outsiders = [words[index] for index in kept.tolist()]
-            recogniser, self.belief = fit_recogniser(
-                train.embeddings, train.labels, self.folds, names.clone(), others[kept]
-            )
-        return recogniser
-
-    def _fit_shared(self) -> Weights:
-        card, train = self.card, self.train
-        recogniser = self.fit_recogniser()
+            recogniser, belief = fit_recogniser(train.embeddings, train.labels, data.folds, names.clone(), others[kept])
         guessed = (recogniser.zero_shot(train.embeddings).argmax(dim=1) == train.labels).float().mean()
         if card.data_set and len(train) > 500 and guessed < 0.1 + 1.5 / len(card.labels):
             raise DataError(
                 f"These embeddings do not match their class names: they were not made with {card.backbone}."
             )
-        with self._stage("answerer"):
-            space, odds = self._space(card.questions), written_odds(card)
-            answerer, logits = fit_answerer(TUNED, train.embeddings, train.labels, self.folds, odds, space)
-            self.scores[CONCEPT_QA] = logits
-            return Weights(
-                space, recogniser, answerer, fit_bayes_table(logits, train.labels, odds), fit_answer_statistics(logits)
+        return recogniser, belief
+
+    def _with_regions(self, model: Model, data: Folded) -> Model:
+        features, labels, odds = data.split.features, data.split.labels, model.written_odds
+        regions = required(features.regions, Regions)
+
+        def fit(rows: Tensor) -> RegionQA:
+            return fit_region_answerer(self.card.questions, regions.rows(rows), odds.T[labels[rows]])
+
+        with self.stage("answerer"):
+            probe, belief = fit_probe(features, labels, data.folds)
+            logits = out_of_fold(data.folds, lambda known, held_out: fit(known)(regions.rows(held_out)))
+            self.samples[REGION_QA] = samples = data.samples(logits, True, belief)
+            table = fit_bayes_table(logits, labels, odds)
+            model = model.with_weights(probe=probe, region_answerer=fit(data.folds >= 0), bayes_table=table)
+            return model.with_weights(trust=fit_trust(model, samples.validation.seen))
+
+    def _with_paper_answerer(self, model: Model, data: Folded, belief: Tensor) -> Model:
+        train, odds = data.split, model.written_odds
+        with self.stage("paper-answerer"):
+            answerer, logits = fit_answerer(train.embeddings, train.labels, data.folds, odds, model.weights.space)
+        self.samples[PAPER_QA] = data.samples(logits, True, belief)
+        return model.with_weights(
+            paper_answerer=answerer, paper_bayes_table=fit_bayes_table(logits, train.labels, odds)
+        )
+
+    def _with_attributes(self, model: Model, attributes: Attributes, data: Folded, belief: Tensor) -> Model:
+        train, self.card.attributes = data.split, attributes.questions
+        with self.stage("attribute-predictor"):
+            predictor, logits = fit_predictor(
+                train.embeddings, attributes.present.T[train.labels], data.folds, model.weights.space
             )
-
-    def _with_answerer(self, weights: Weights, answerer: Answerer) -> Weights:
-        """The answerers that only some methods need are fitted when the first asks for them."""
-        train = self.train
-        if answerer is PAPER_QA and weights.paper_answerer is None:
-            with self._stage("paper-answerer"):
-                network, self.scores[PAPER_QA] = fit_answerer(
-                    PAPER, train.embeddings, train.labels, self.folds, written_odds(self.card), weights.space
-                )
-                return replace(weights, paper_answerer=network)
-        if answerer.supervised and weights.attribute_predictor is None and (attributes := self.attributes):
-            with self._stage("attribute-predictor"):
-                self.card.attributes, targets = attributes.questions, attributes.present.T[train.labels]
-                predictor, logits = fit_predictor(train.embeddings, targets, self.folds, weights.space)
-                self.scores |= {ATTRIBUTES: logits, ALL_ATTRIBUTES: logits.sigmoid()}
-                table, space = (
-                    fit_bayes_table(logits, train.labels, attributes.present.float()),
-                    self._space(attributes.questions),
-                )
-                return replace(
-                    weights, attribute_space=space, attribute_predictor=predictor, attribute_bayes_table=table
-                )
-        return weights
-
-    def _samples(self, weights: Weights, answerer: Answerer) -> SampleSplit:
-        embeddings = self.train.embeddings
-        scores = self.scores[answerer] if answerer in self.scores else answerer.scores(weights, embeddings)
-        seen = Observation(embeddings, scores, answerer.binary, self.belief, torch.zeros(len(scores)))
-        samples = Samples(seen, self.train.labels)
-        return SampleSplit(samples.rows(~self.held_out), samples.rows(self.held_out))
+        self.samples[ATTRIBUTES] = data.samples(logits, True, belief)
+        self.samples[ALL_ATTRIBUTES] = data.samples(logits.sigmoid(), False, belief)
+        return model.with_weights(
+            attribute_space=self._space(attributes.questions, train),
+            attribute_predictor=predictor,
+            attribute_bayes_table=fit_bayes_table(logits, train.labels, attributes.present.float()),
+        )
 
     def _checkpoint(self, method: Method, samples: SampleSplit) -> Path:
         """Named after all that it depends on, so that another run can never pick it up by mistake."""

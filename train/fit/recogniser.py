@@ -1,4 +1,4 @@
-"""The linear probe, and the limits beyond which a picture is unfamiliar."""
+"""The linear probes, and the limits beyond which a picture is unfamiliar."""
 
 from dataclasses import replace
 
@@ -6,11 +6,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ipcqa_core.vision.focus import Features
+from ipcqa_core.vision.probe import Probe, joined
 from ipcqa_core.vision.recogniser import Recogniser
 from ipcqa_train.fit.calibration import fit_temperature
 from ipcqa_train.fit.folds import out_of_fold
+from ipcqa_train.fit.linear import class_centres, fit_softmax
 
-PENALTY = 50.0  # on the whitened weights, against the summed loss
 ODD_SHARE = 0.035  # of genuine pictures, which may be called unfamiliar
 OUTSIDER_WINS = 0.2  # a word that wins this share of a class's pictures is another name for that class
 SAME_NAME = 0.97
@@ -56,24 +58,16 @@ def true_outsiders(embeddings: Tensor, labels: Tensor, names: Tensor, outsiders:
 
 
 def _probe(embeddings: Tensor, labels: Tensor, names: Tensor, outsiders: Tensor) -> Recogniser:
-    counts = labels.bincount(minlength=len(names))
-    mean = embeddings.mean(dim=0)
-    centres = torch.zeros_like(names).index_add_(0, labels, embeddings - mean) / counts[:, None]
-    variances, axes = torch.linalg.eigh((embeddings - mean - centres[labels]).T.cov())
-    whitener = axes / (variances + variances.mean() + 1e-8).sqrt()  # shrunk halfway to a ball
-    inputs = (embeddings - mean) @ whitener
-    weight, bias = torch.zeros_like(names, requires_grad=True), torch.zeros(len(names), requires_grad=True)
-    optimiser = torch.optim.LBFGS([weight, bias], max_iter=25, history_size=10, line_search_fn="strong_wolfe")
+    (weight, bias, whiten), mean = fit_softmax(embeddings, labels), embeddings.mean(dim=0)
+    centres, unset = class_centres(embeddings - mean, labels) @ whiten, torch.ones(())
+    return Recogniser(mean, weight, bias + weight @ mean, whiten, centres, names, outsiders, *[unset] * 6)
 
-    def loss() -> Tensor:
-        optimiser.zero_grad()
-        value = F.cross_entropy(F.linear(inputs, weight, bias), labels, weight=1 / counts)
-        value = value + PENALTY / len(labels) * weight.square().sum() / 2
-        value.backward()
-        return value
 
-    optimiser.step(loss)
-    unset = torch.ones(())
-    return Recogniser(
-        mean, weight.detach() @ whitener.T, bias.detach(), whitener, centres @ whitener, names, outsiders, *[unset] * 6
+def fit_probe(features: Features, labels: Tensor, folds: Tensor) -> tuple[Probe, Tensor]:
+    """Also returns each training picture's out-of-fold belief."""
+    inputs = joined(features)
+    logits = out_of_fold(
+        folds, lambda known, held_out: F.linear(inputs[held_out], *fit_softmax(inputs[known], labels[known])[:2])
     )
+    (weight, bias, _), temperature = fit_softmax(inputs, labels), fit_temperature(logits, labels)
+    return Probe(weight / temperature, bias / temperature), logits / temperature

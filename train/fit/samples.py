@@ -45,7 +45,7 @@ class Samples:
             mixed = torch.rand_like(scores) < strength / 2
             scores = torch.where(mixed, self.seen.scores[self._one_of_each(drawn.labels)], scores)
         if self.seen.binary:
-            scores = scores + ANSWER_NOISE * strength * torch.randn_like(scores)
+            scores = scores + ANSWER_NOISE * strength * torch.randn_like(scores) * (scores != 0)
         belief = drawn.seen.belief + BELIEF_NOISE * strength * torch.randn_like(drawn.seen.belief)
         return Samples(replace(drawn.seen, scores=scores, belief=belief), drawn.labels)
 

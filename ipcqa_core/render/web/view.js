@@ -91,7 +91,7 @@ function unfamiliarCard(...actions) {
     h("h2.iq-label", {}, "This doesn't look like anything this model knows"), actions);
 }
 
-function pictureFrame({ url, width, height, box: [left, top, right, bottom] }, attributes = {}) {
+function pictureFrame({ picture: { url, width, height }, box: [left, top, right, bottom] }, attributes = {}) {
   const seen = h("div.iq-seen", {
     style: { left: `${100 * left}%`, top: `${100 * top}%`, width: `${100 * (right - left)}%`, height: `${100 * (bottom - top)}%` },
     ...attributes,
@@ -170,7 +170,7 @@ function mountExplanation(root, view) {
     fill(steps, state.guessAnyway && stepTable(view, length));
   }
   fill(root, h("main.iq-stage", {},
-    h("div.iq-side", {}, pictureFrame(view.picture), h("p.iq-note", {}, "The model saw the marked square. ", view.caption.credit),
+    h("div.iq-side", {}, pictureFrame(view), h("p.iq-note", {}, "The model saw the marked area. ", view.caption.credit),
       h("p.iq-note", {}, `Explained by ipcqa. Model: ${view.caption.model_title}. Method: ${view.caption.method_title}.`)),
     h("div.iq-main", {}, verdict, control.node, steps, readingGuide(view))));
   draw();

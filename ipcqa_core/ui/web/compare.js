@@ -55,7 +55,7 @@ function comparePanel(app) {
     const longest = Math.max(state.view.stages.length, ...views.map((view) => view.stages.length));
     control.show(views.length ? Math.max(...views.map((view) => shownLength(view, state))) : state.length, longest);
     uncorrected.hidden = !state.corrections.length;
-    fill(picture, pictureFrame(state.view.picture));
+    fill(picture, pictureFrame(state.view));
     fill(choices, h("legend", {}, "Methods"), app.model().methods.map(({ name, title }) => h("label.iq-choice", {},
       h("input", { type: "checkbox", checked: chosen().includes(name), "data-key": name, onchange: (event) => toggle(name, event.target.checked) }), title)));
     fill(columns, guessing ? views.map(column) : unfamiliarCard(button("Show the closest guess", () => ((state.guessAnyway = true), draw()))));

@@ -16,7 +16,7 @@ function picturePanel(app) {
   }
 
   function square() {
-    const [left, top, right, bottom] = state.view.picture.box;
+    const [left, top, right, bottom] = state.view.box;
     return { x: (left + right) / 2, y: (top + bottom) / 2, width: right - left, height: bottom - top };
   }
 
@@ -67,7 +67,7 @@ function picturePanel(app) {
     const example = boot.examples.find(({ id }) => id === state.picture?.example);
     const movable = { tabindex: 0, role: "group", "data-key": "square", onkeydown: nudge,
       "aria-label": "The square that the model sees. Move it with the arrow keys." };
-    const picture = state.view && pictureFrame(state.view.picture, backend.live ? movable : {});
+    const picture = state.view && pictureFrame(state.view, backend.live ? movable : {});
     if (picture && backend.live) {
       picture.addEventListener("pointerdown", drag);
       // On a phone the page must still scroll over the picture, in the direction that the square cannot move.

@@ -1,0 +1,107 @@
+"""Finds one subject in a picture, and looks again more closely if it is small or has company."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy import ndimage
+from torch import Tensor
+
+from ipcqa_core.vision.framing import WHOLE, Box
+from ipcqa_core.vision.locator import BIRD_PARTS, HEAD, IN_VIEW, Locator
+from ipcqa_core.vision.patch_encoder import PATCH_SIDE, PATCHES
+from ipcqa_core.vision.sight import Sight, View
+
+ON_SUBJECT = 0.6  # share of the subject map's peak
+SMALL = 0.14  # share of the view's area
+MARGIN = 1.35
+LEAST_PIXELS = 64  # a closer look would show nothing new
+CLOSER_LOOKS, CANDIDATES, SEARCH_PATCHES = 2, 2, 4 * PATCHES
+CONVINCING = 0.45
+_TOUCHING = np.ones((3, 3), bool)
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    view: View
+    maps: Tensor  # (P, 1 + parts): the locator's, zero away from this subject
+    outline: Box
+    alone: bool
+
+    @property
+    def certainty(self) -> float:
+        """The third highest map: a bird shows at least two parts."""
+        peaks = self.maps.amax(dim=0)
+        return float(peaks.topk(min(3, len(peaks))).values[-1])
+
+    @property
+    def small(self) -> bool:
+        return self.outline.area < SMALL * self.view.box.area
+
+
+def find_subject(sight: Sight, locator: Locator) -> Subject:
+    if sight.crop is not None:
+        return subjects_in(sight.view(sight.crop.box(sight.picture.size)), locator)[0]
+    first = subjects_in(sight.view(WHOLE), locator)[0]
+    if (found := _closer(sight, locator, first)).certainty >= CONVINCING or not first.small:
+        return found
+    if sight.picture.width * sight.picture.height < PATCHES * PATCH_SIDE**2 * 2:
+        return first
+    # A subject of less than a patch shows only in a finer search.
+    for candidate in subjects_in(sight.view(WHOLE, SEARCH_PATCHES), locator)[:CANDIDATES]:
+        if candidate.small and (found := _closer(sight, locator, candidate)).certainty >= CONVINCING:
+            return found
+    return first
+
+
+def _closer(sight: Sight, locator: Locator, subject: Subject) -> Subject:
+    for _ in range(CLOSER_LOOKS):
+        box = _frame(subject.outline, sight.picture.size)
+        if (subject.alone and not subject.small) or box.area > 0.8 * subject.view.box.area:
+            break
+        subject = subjects_in(sight.view(box), locator)[0]
+    return subject
+
+
+def _frame(outline: Box, size: tuple[int, int]) -> Box:
+    """With a margin, and no narrower than a photo."""
+    left, top, right, bottom = outline.pixels(size)
+    width, height = (max(MARGIN * extent, LEAST_PIXELS) for extent in (right - left, bottom - top))
+    centre = ((outline.left + outline.right) / 2, (outline.top + outline.bottom) / 2)
+    return WHOLE.moved_to(centre, max(width, 0.75 * height) / size[0], max(height, 0.75 * width) / size[1])
+
+
+def subjects_in(view: View, locator: Locator) -> list[Subject]:
+    """At least one, the most prominent first."""
+    maps = locator.maps(view).view(*view.grid, -1).numpy()
+    on_subject = (maps[..., 0] >= ON_SUBJECT * maps[..., 0].max()) | (maps[..., 1:] >= IN_VIEW).any(axis=-1)
+    heads = _heads(maps) if locator.parts else np.zeros(view.grid, int)
+    owners = _shared_out(heads, on_subject) if heads.any() else ndimage.label(on_subject, _TOUCHING)[0]
+    areas = sorted((owners == owner for owner in np.unique(owners[owners > 0])), key=lambda area: -maps[area].sum())
+    alone = len(areas) == 1 or not heads.any()
+    if len(areas) == 1 or (locator.parts and alone and (maps[..., 1:] >= IN_VIEW).any()):
+        # One bird, though a branch may cut it in pieces.
+        pieces = ndimage.label(on_subject, _TOUCHING)[0]
+        areas = [areas[0] | np.isin(pieces, pieces[(maps[..., 1:] >= IN_VIEW).any(axis=-1)])]
+    return [_subject(view, maps, area, owners, alone) for area in areas[:CANDIDATES]]
+
+
+def _heads(maps: np.ndarray) -> np.ndarray:
+    """A number for each head, on its patches. Counting heads tells birds apart even where they touch."""
+    pieces = ndimage.label((maps[..., 1 : 1 + len(HEAD)] >= IN_VIEW).any(axis=-1), _TOUCHING)[0]
+    return pieces * np.isin(pieces, pieces[maps[..., 1 + BIRD_PARTS.index("eye")] >= IN_VIEW])
+
+
+def _shared_out(owners: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    """Each head grows over the allowed patches until it meets another's."""
+    while not np.array_equal(grown := np.where(owners, owners, ndimage.maximum_filter(owners, 3) * allowed), owners):
+        owners = grown
+    return owners
+
+
+def _subject(view: View, maps: np.ndarray, area: np.ndarray, owners: np.ndarray, alone: bool) -> Subject:
+    rows, columns = ndimage.find_objects(area.astype(int))[0]
+    corners = torch.tensor([[columns.start, rows.start], [columns.stop, rows.stop]]) / torch.tensor(view.grid[::-1])
+    own = area | (ndimage.binary_dilation(area, _TOUCHING) & (owners == 0))
+    outline = Box(*view.box.place(corners).flatten().tolist())
+    return Subject(view, torch.from_numpy(maps * own[..., None]).flatten(0, 1), outline, alone)

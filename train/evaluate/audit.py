@@ -1,0 +1,85 @@
+"""`ipcqa audit`: the shipped models' figures that need raw pictures and labels beyond the class."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from random import Random
+
+import torch
+
+from ipcqa_assets import AUDITS, rows_of
+from ipcqa_core.errors import DataError, UsageError
+from ipcqa_core.explainer import Explainer
+from ipcqa_core.models.folder import SHIPPED
+from ipcqa_core.support.terminal import say
+from ipcqa_core.vision.pictures import load_picture
+from ipcqa_core.vision.sight import Recall
+from ipcqa_train.data.alterations import Photo, mosaic
+from ipcqa_train.data.attributes import find_attributes
+from ipcqa_train.data.encoder_cache import cached_encoders
+from ipcqa_train.data.encoding import picture_of
+from ipcqa_train.data.keypoints import file_key, read_keypoints
+from ipcqa_train.data.sources import embedding_file, list_pictures
+from ipcqa_train.evaluate.judged import judged_answers
+from ipcqa_train.evaluate.measures import share
+from ipcqa_train.evaluate.people import people_trial
+from ipcqa_train.evaluate.truth import truth_trials
+
+Marks = Mapping[str, Sequence[bool]]
+
+
+@dataclass(frozen=True)
+class Audit:
+    """`data` holds a copy of CUB in `cub/`, and the outside photos in the folders that docs/results.md names."""
+
+    data: Path
+    attributes: Path | None
+    embeddings: Path | None
+    pictures: int
+
+    @cached_property
+    def explainers(self) -> dict[str, Explainer]:
+        return {name: Explainer.load(name) for name in SHIPPED}
+
+    @property
+    def labels_folder(self) -> Path:
+        if (folder := self.attributes or find_attributes(self.data / "cub")) is None:
+            raise DataError("This needs CUB's keypoints and attributes: pass their folder with --attributes.")
+        return folder
+
+    def altered(self, recall: Recall) -> Marks:
+        listing, keypoints = list_pictures("cub", self.data / "cub"), read_keypoints(self.labels_folder)
+        items = listing.test or listing.train
+        items = Random(0).sample(items, min(self.pictures, len(items)))
+        photos = [
+            (Photo(picture_of(item), keypoints[file_key(Path(str(item.source)))]), item.class_id) for item in items
+        ]
+        paths = [
+            self.data / "imagenet" / row["file"]
+            for row in rows_of(AUDITS / "everyday_photos.csv")
+            if row["kind"] == "scenery"
+        ]
+        if paths[0].exists():
+            scenery = list(map(load_picture, paths[1::2]))  # the other half was for tuning
+        else:
+            say("There are no landscapes, so the photos' own backgrounds stand in.")
+            scenery = [mosaic([photo.background() for photo, _ in photos], (1200, 800), Random(n)) for n in range(8)]
+        return truth_trials(self.explainers["cub"], photos, scenery, recall)
+
+    def people(self, recall: Recall) -> Marks:
+        cub = self.explainers["cub"]
+        known = embedding_file(self.embeddings, "cub", "train", cub.backbone) if self.embeddings else None
+        return people_trial(cub.model.card, list_pictures("cub", self.data / "cub").train, self.labels_folder, known)
+
+    def answers(self, recall: Recall) -> Marks:
+        return judged_answers(AUDITS / "answers.csv", self.explainers, self.data, recall)
+
+    def run(self, names: Sequence[str]) -> dict[str, dict[str, float]]:
+        """Each figure as a share, with the number of cases."""
+        trials = {"altered": self.altered, "people": self.people, "answers": self.answers}
+        if unknown := [name for name in names if name not in trials]:
+            raise UsageError(f"There is no audit {unknown[0]}. Choose from: {', '.join(trials)}.")
+        with cached_encoders() as recall:
+            marks = {title: cases for name in names or trials for title, cases in trials[name](recall).items()}
+        return {title: {"share": share(torch.tensor(cases)), "of": len(cases)} for title, cases in marks.items()}
