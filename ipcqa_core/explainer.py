@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import torch
@@ -12,10 +12,11 @@ from ipcqa_core.classifiers.base import Classifier
 from ipcqa_core.classifiers.history import History, value_of
 from ipcqa_core.errors import UsageError
 from ipcqa_core.explanation import Explanation, checked_length
-from ipcqa_core.methods.contrast import Contrast, contrast
+from ipcqa_core.methods.contrast import Contrast, contrast, history_of
+from ipcqa_core.methods.deciding import deciding_questions, unfit_questions
 from ipcqa_core.methods.free_questions import Answer, answer_question
 from ipcqa_core.methods.game import Turn, next_turn
-from ipcqa_core.methods.loop import ask_with_corrections
+from ipcqa_core.methods.loop import ask, ask_with_corrections
 from ipcqa_core.methods.record import Caption, Guess
 from ipcqa_core.methods.registry import GAME_METHOD, Method, find_method, methods_of
 from ipcqa_core.methods.stages import stages_of, top_guesses
@@ -95,6 +96,7 @@ class Explainer:
         answers: Mapping[str, bool | None] | None = None,
         confidence: float | None = None,
         crop: Crop | None = None,
+        keep: Sequence[str] | None = None,
     ) -> Explanation:
         """Classify a picture by asking questions about it.
 
@@ -106,11 +108,15 @@ class Explainer:
         method, classifier : str, optional
             One of `methods`, and one of that method's classifiers. The default is the first of each.
         answers : mapping of question to True, False or None, optional
-            They overrule the model's. None is "can't tell".
+            They overrule the model's. None is "can't tell". No row is dropped: an answer to a question that is not
+            among the steps follows them.
         confidence : float, optional
             Stop at the first verdict that is this sure.
         crop : Crop, optional
             As for `look`.
+        keep : sequence of questions, optional
+            With `answers`: the rows that stay as they are, while later ones are chosen anew. Default: all that the
+            explanation has without the answers.
 
         Returns
         -------
@@ -131,25 +137,33 @@ class Explainer:
             raise UsageError(f"The method {row.name} has no Yes or No answers to correct.")
         if confidence is not None and not row.answerer.sequential:
             raise UsageError(f"The method {row.name} asks everything at once, so it cannot stop when sure.")
-        corrections = self._numbered(row, (answers or {}).items())
+        corrections = dict(self._numbered(row, (answers or {}).items()))
         sight = self.look(image, crop)
         focus = self._focus(sight)
         seen = row.observe(model, focus.features)
-        history = ask_with_corrections(model, row, seen, corrections, length)
+        if keep is not None or not corrections:
+            kept = [question for question, _ in self._numbered(row, ((text, None) for text in keep or ()))][:longest]
+        else:
+            if confidence is not None:
+                length, confidence = self.explain(sight, length, method, classifier, confidence=confidence).length, None
+            kept = ask(model, row, seen, length=length).questions[0].tolist()
+        history = ask_with_corrections(model, row, seen, corrections, kept)
         familiar = self.is_familiar(sight)
+        accuracy = card.methods[row.name].accuracy.get(classifier) if familiar and not corrections else None
+        stages = stages_of(model, row, classifier, focus.features, seen, history, corrections, accuracy)
         explanation = Explanation(
             image=sight.name,
             model=model.name,
             method=row.name,
             classifier=classifier,
             familiar=familiar,
-            length=length,
+            length=min(length, len(stages)),
             box=focus.box if row.answerer.looks else focus.clip_box,
             subject=focus.subject,
             out_of_view=list(parts_out_of_view(regions))
             if row.answerer.looks and (regions := focus.features.regions)
             else [],
-            stages=stages_of(model, row, classifier, focus.features, seen, history, dict(corrections), familiar),
+            stages=stages,
             caption=Caption(
                 card.title,
                 card.scope,
@@ -182,6 +196,15 @@ class Explainer:
         """
         row = find_method(self.model, method)
         return answer_question(self.model, row, self.backbone, sight := self.look(image), self._focus(sight), question)
+
+    def own_answers(
+        self, image: PictureSource | Sight, questions: Sequence[str], method: str | None = None
+    ) -> dict[str, bool | None]:
+        """What a Yes or No method answers to some of its questions, whether or not it would ask them."""
+        row = find_method(self.model, method)
+        numbered = self._numbered(row, ((question, None) for question in questions))
+        scores = row.answerer.scores(self.model.weights, self._focus(self.look(image)).features)[0].tolist()
+        return {text: scores[n] > 0 if scores[n] else None for text, (n, _) in zip(questions, numbered, strict=True)}
 
     def classify(self, pairs: Pairs, method: str | None = None, classifier: str | None = None) -> Guess:
         """Give the verdict from answers alone, without a picture.
@@ -226,6 +249,25 @@ class Explainer:
             If the class is unknown, or the answers are not Yes or No.
         """
         return contrast(self.model, explanation, rival)
+
+    def deciding_question(self, explanation: Explanation) -> str | None:
+        """The unasked question that best separates the leading candidates. Its answer goes into `answers`.
+
+        Returns
+        -------
+        str or None
+            None if no question about what is in view tells them apart.
+
+        Raises
+        ------
+        UsageError
+            If the explanation's answers are not Yes or No.
+        """
+        model, row = self.model, find_method(self.model, explanation.method)
+        judge = required(row.classifier(model, explanation.classifier), Classifier)
+        probabilities = judge.probabilities(history_of(model, row, explanation))[:, -1]
+        question = int(deciding_questions(model, row, probabilities, unfit_questions(model, row, explanation)))
+        return row.answerer.questions(model)[question] if question >= 0 else None
 
     def play(self, pairs: Pairs = (), rejected: Iterable[str] = ()) -> Turn:
         """Take a turn of the game, in which a person gives the `pairs` and has `rejected` some guesses.

@@ -18,6 +18,8 @@ class Explanation(ExplanationRecord):
         The verdict as it is shown, the data set's own name for it, and its probability.
     steps : list of Step
         The questions in order, each with its answer, its SparseCode coefficient and the best guess so far.
+    candidates : list of Guess
+        The verdict and the runners-up, each with `label`, `class_id` and `confidence`.
     familiar : bool
         False if the picture is like none of the classes. The verdict is then only the closest guess.
     box : (left, top, right, bottom)

@@ -1,5 +1,7 @@
 """What all classifiers share: a verdict after every step, and a confidence that means what it says."""
 
+from typing import ClassVar
+
 import torch
 from torch import Tensor
 
@@ -15,6 +17,7 @@ class Classifier(Network):
     # A row for each number of answers, from none: a temperature, and the share of probability that is
     # spread over all classes because the answers themselves may mislead. Neither changes the ranking.
     calibration: Tensor
+    adds_up: ClassVar[bool] = False  # each row has a weight of its own
 
     def __init__(self, calibration: Tensor | None) -> None:
         super().__init__()
@@ -24,16 +27,16 @@ class Classifier(Network):
         """Class logits after each step, (B, T, C)."""
         raise NotImplementedError
 
+    def calibration_of(self, history: History) -> Tensor:
+        """The temperature and the doubt after each step, (B, T, 2)."""
+        counted = history.values != 0 if history.added is None else (history.values != 0) & ~history.added
+        return self.calibration[counted.cumsum(dim=1).clamp_max(len(self.calibration) - 1)]
+
     def probabilities(self, history: History) -> Tensor:
-        answered = (history.values != 0).cumsum(dim=1).clamp_max(len(self.calibration) - 1)
-        temperature, doubt = self.calibration[answered].split(1, dim=-1)
+        temperature, doubt = self.calibration_of(history).split(1, dim=-1)
         sharp = (self(history) / temperature).softmax(dim=-1)
         return (1 - doubt) * sharp + doubt / sharp.shape[-1]
 
     def without_answers(self, history: History) -> Tensor:
         """The last logits, (B, C), if it saw which questions were asked, and each answer as half Yes, half No."""
         raise NotImplementedError
-
-    def row_weights(self, history: History, verdicts: Tensor) -> Tensor | None:
-        """If the rows add up: the factor by which each of one picture's steps favours each verdict, (V, T)."""
-        return None

@@ -1,7 +1,6 @@
 """Bayes' rule over a readable table. A question without its answer says nothing."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from ipcqa_core.classifiers.base import Classifier
@@ -10,7 +9,7 @@ from ipcqa_core.support.stored import Tensors
 
 
 class BayesTable(Classifier):
-    stored_as = torch.float32
+    stored_as, adds_up = torch.float32, True
     yes: Tensor  # (Q, C): P(Yes | class), never 0 or 1, so that no single answer rules a class out
 
     def __init__(self, yes: Tensor, calibration: Tensor | None = None) -> None:
@@ -30,11 +29,3 @@ class BayesTable(Classifier):
 
     def without_answers(self, history: History) -> Tensor:
         return self(History(history.questions, torch.zeros_like(history.values)))[:, -1]
-
-    def row_weights(self, history: History, verdicts: Tensor) -> Tensor:
-        """Exactly how each row moves the verdict's odds, so their product takes the even start to the confidence."""
-        after = self.probabilities(history)[0].double()  # (T, C)
-        shares = torch.cat([torch.ones_like(after[:1]), after]).clamp_min(1e-37)
-        others = 1 - F.one_hot(verdicts, after.shape[1]).double()  # summed, since 1 - p would round to zero
-        odds = shares[:, verdicts].T / (others @ shares.T)
-        return odds[:, 1:] / odds[:, :-1]

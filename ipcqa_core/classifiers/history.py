@@ -16,12 +16,14 @@ YES, NO, SKIPPED = 1.0, -1.0, 0.0
 class History:
     questions: Tensor  # (B, T), indices
     values: Tensor  # (B, T): YES, NO or SKIPPED, or a continuous score
+    # (B, T): rows that a person added. They weigh as the model's do, and leave its temperature as it is.
+    added: Tensor | None = None
 
     def __len__(self) -> int:
         return len(self.questions)
 
     def rows(self, index: Tensor | slice) -> "History":
-        return History(self.questions[index], self.values[index])
+        return History(self.questions[index], self.values[index], None if self.added is None else self.added[index])
 
     def first(self, length: int) -> "History":
         return History(self.questions[:, :length], self.values[:, :length])

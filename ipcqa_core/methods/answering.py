@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ipcqa_core.answerers.clip_space import ClipSpace
@@ -49,6 +50,10 @@ class Answerer:
             model.weights.attribute_bayes_table if self.supervised else model.weights.bayes_table, BayesTable
         )
 
+    def written_odds(self, model: Model) -> Tensor:
+        """P(Yes | class) for a person, (Q, C). The attributes have no written table."""
+        return self.bayes_table(model).yes if self.supervised else model.written_odds
+
     def belief(self, weights: Weights, features: Features) -> Tensor:
         return weights.recogniser.belief(features.embeddings)
 
@@ -68,8 +73,16 @@ class Answerer:
         by_length = (History(history.questions, row).first(n) for n, row in enumerate(values.unbind(dim=1), 1))
         return torch.stack([judge.probabilities(pairs)[:, -1] for pairs in by_length], dim=1)
 
-    def row_weights(self, classifier: Network, seen: Observation, history: History, verdicts: Tensor) -> Tensor | None:
-        return required(classifier, Classifier).row_weights(history, verdicts)
+    def row_weights(
+        self, classifier: Network, seen: Observation, history: History, probabilities: Tensor, verdicts: Tensor
+    ) -> Tensor | None:
+        """If the rows add up: the factor by which each moves each verdict's odds, (B, T), from an even start."""
+        if not required(classifier, Classifier).adds_up:
+            return None
+        shares = F.pad(probabilities.double(), (0, 0, 1, 0), value=1).clamp_min(1e-37)
+        own = F.one_hot(verdicts, shares.shape[2])[:, None]
+        odds = (shares * own).sum(dim=2) / (shares * (1 - own)).sum(dim=2)  # summed, since 1 - p would round to zero
+        return odds[:, 1:] / odds[:, :-1]
 
 
 class _Looking(Answerer):
@@ -106,7 +119,9 @@ class _AllAttributes(_Attributes):
     def verdicts(self, model: Model, classifier: Network, seen: Observation, history: History) -> Tensor:
         return classifier(seen.scores).softmax(dim=1)[:, None].expand(-1, history.questions.shape[1], -1)
 
-    def row_weights(self, classifier: Network, seen: Observation, history: History, verdicts: Tensor) -> Tensor:
+    def row_weights(
+        self, classifier: Network, seen: Observation, history: History, probabilities: Tensor, verdicts: Tensor
+    ) -> Tensor:
         contributions = required(classifier, Bottleneck).contributions(seen.scores)
         return contributions.gather(1, history.questions).exp().expand(len(verdicts), -1)
 

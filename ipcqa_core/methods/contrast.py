@@ -1,17 +1,22 @@
 """Why not another class?"""
 
+import math
 from dataclasses import dataclass
 
 import torch
+from torch import Tensor
 
-from ipcqa_core.classifiers.history import value_of
+from ipcqa_core.classifiers.base import Classifier
+from ipcqa_core.classifiers.history import History, value_of
 from ipcqa_core.errors import UsageError
+from ipcqa_core.methods.deciding import unfit_questions
 from ipcqa_core.methods.record import ExplanationRecord
-from ipcqa_core.methods.registry import find_method
+from ipcqa_core.methods.registry import Method, find_method
 from ipcqa_core.models.model import Model
+from ipcqa_core.models.weights import required
 from ipcqa_core.support.names import index_of
 
-LEAST_RATIO = 1.5  # an answer speaks against a class if it is this much likelier for the verdict
+LEAST_FACTOR = 1.2  # by which an answer must favour the verdict over the rival, to be cited
 
 
 @dataclass(frozen=True)
@@ -32,24 +37,56 @@ class Contrast:
     separating: Difference | None  # the best unasked question, with the answer that would favour the verdict
 
 
-def contrast(model: Model, explanation: ExplanationRecord, rival_name: str) -> Contrast:
-    method, card = find_method(model, explanation.method), model.card
+def history_of(model: Model, method: Method, explanation: ExplanationRecord) -> History:
     if not method.answerer.binary:
         raise UsageError(f"The method {method.name} has no Yes or No answers to weigh against a class.")
-    verdict = card.class_ids.index(explanation.class_id)
+    texts, steps = method.answerer.questions(model), explanation.steps
+    return History(
+        torch.tensor([[texts.index(step.question) for step in steps]]),
+        torch.tensor([[value_of(step.answer) for step in steps]]),
+        torch.arange(len(steps))[None] >= explanation.length,
+    )
+
+
+def contrast(model: Model, explanation: ExplanationRecord, rival_name: str) -> Contrast:
+    method, card = find_method(model, explanation.method), model.card
+    history, verdict = history_of(model, method, explanation), card.class_ids.index(explanation.class_id)
     rival = index_of(rival_name, "class", card.class_ids, card.labels)
-    table, texts = method.answerer.bayes_table(model), method.answerer.questions(model)
+    table, texts, written = (
+        method.answerer.bayes_table(model),
+        method.answerer.questions(model),
+        method.answerer.written_odds(model),
+    )
+    written_gaps, gaps = written[:, verdict] - written[:, rival], table.yes[:, verdict] - table.yes[:, rival]
 
-    def difference(question: int, answer: bool) -> Difference:
-        shares = table.likelihoods(torch.tensor(question), torch.tensor(value_of(answer)))
-        return Difference(texts[question], answer, float(shares[verdict]), float(shares[rival]))
+    def difference(question: int, value: float) -> Difference:
+        shares = table.likelihoods(torch.tensor(question), torch.tensor(value))
+        return Difference(texts[question], value > 0, float(shares[verdict]), float(shares[rival]))
 
-    asked = {texts.index(step.question): step.answer for step in explanation.steps}
-    given = [difference(question, answer) for question, answer in asked.items() if answer is not None]
-    against = [entry for entry in given if entry.verdict_share >= LEAST_RATIO * entry.rival_share]
-    against.sort(key=lambda entry: entry.rival_share / entry.verdict_share)
-    gaps = table.yes[:, verdict] - table.yes[:, rival]
-    gaps[list(asked)] = 0
-    widest = int(gaps.abs().argmax())
-    separating = difference(widest, bool(gaps[widest] > 0)) if gaps[widest] else None
+    classifier = required(method.classifier(model, explanation.classifier), Classifier)
+    against = [difference(*pair) for pair in reasons(model, method, classifier, history, verdict, rival)]
+    widths = (gaps * written_gaps).masked_fill(unfit_questions(model, method, explanation)[0], 0)
+    widest = int(widths.argmax())
+    separating = difference(widest, float(gaps[widest].sign())) if widths[widest] > 0 else None
     return Contrast(card.labels[verdict], card.labels[rival], tuple(against), separating)
+
+
+def reasons(
+    model: Model, method: Method, classifier: Classifier, history: History, verdict: int, rival: int
+) -> list[tuple[int, float]]:
+    """The rows that count against the rival, strongest first, if the written table has that difference too."""
+    questions, values, pulls = history.questions[0], history.values[0], _pulls(classifier, history, verdict, rival)
+    cited = pulls > math.log(LEAST_FACTOR)
+    for table in (method.answerer.written_odds(model), method.answerer.bayes_table(model).yes):
+        cited &= (table[questions, verdict] - table[questions, rival]) * values > 0
+    return [(int(questions[n]), float(values[n])) for n in pulls.argsort(descending=True) if cited[n]]
+
+
+def _pulls(classifier: Classifier, history: History, verdict: int, rival: int) -> Tensor:
+    """How much of the verdict's lead over the rival, in log odds, goes if each row is left out. Shape (T,)."""
+    count = history.questions.shape[1]
+    logits = classifier(
+        History(history.questions.expand(count + 1, -1), history.values * (1 - torch.eye(count + 1, count)))
+    )
+    leads = (logits[:, -1, verdict] - logits[:, -1, rival]) / classifier.calibration_of(history)[0, -1, 0]
+    return leads[-1] - leads[:-1]

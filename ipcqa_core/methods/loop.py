@@ -1,6 +1,6 @@
 """Runs a method on a batch of pictures, or on one with a person's corrections."""
 
-from collections.abc import Sequence, Sized
+from collections.abc import Mapping, Sequence, Sized
 
 import torch
 from torch import Tensor
@@ -8,6 +8,7 @@ from torch import Tensor
 from ipcqa_core.classifiers.history import History
 from ipcqa_core.errors import UsageError
 from ipcqa_core.methods.registry import Method
+from ipcqa_core.models.card import MAX_LENGTH
 from ipcqa_core.models.model import Model
 from ipcqa_core.queriers.base import Observation, Overrule, ask_questions
 from ipcqa_core.queriers.pursuit import CHUNK
@@ -39,24 +40,26 @@ def first_sure(confidences: Tensor, level: float) -> Tensor:
 
 
 def ask_with_corrections(
-    model: Model, method: Method, seen: Observation, corrections: Sequence[tuple[int, float]], length: int
+    model: Model, method: Method, seen: Observation, corrections: Mapping[int, float], kept: Sequence[int]
 ) -> History:
-    """One picture's history after a person's (question, value) corrections, taken in the order made.
+    """One picture's rows at each length, (lengths, T), after a person's corrections. Without any, (1, T) serves all.
 
-    The steps before a corrected one stay. Corrections that stood later move up behind it, so that none is
-    lost. An answer to a question that is not among the first `length` goes first.
+    The `kept` questions stay where they are, so a correction changes the verdict by its own weight and nothing else.
+    Only later ones are chosen anew. At each length, the corrections that are not among its rows follow them.
     """
-    if len(corrections) > length:
-        raise UsageError(f"{len(corrections)} answers were given, which is more than the length, {length}.")
-    history = ask(model, method, seen)
-    given: set[int] = set()
-    for question, value in corrections:
-        steps = list(zip(history.questions[0].tolist(), history.values[0].tolist(), strict=True))[:length]
-        place = next((index for index, step in enumerate(steps) if step[0] == question), 0)
-        given.add(question)
-        if steps[place] == (question, value):
-            continue
-        later = [step for step in steps[place:] if step[0] in given - {question}]
-        questions, values = zip(*steps[:place], (question, value), *later, strict=True)
-        history = ask(model, method, seen, History(torch.tensor([questions]), torch.tensor([values])))
-    return history
+    if not corrections:
+        return ask(model, method, seen)
+    if len(corrections) > MAX_LENGTH:
+        raise UsageError(f"{len(corrections)} answers were given, and the limit is {MAX_LENGTH}.")
+    values, extra = seen.answers[0].clone(), [question for question in corrections if question not in kept]
+    values[list(corrections)] = torch.tensor(list(corrections.values()))
+    opening = torch.tensor([[*kept, *extra]], dtype=torch.long)
+    length = min(MAX_LENGTH + len(extra), len(values))
+    asked = ask(model, method, seen, History(opening, values[opening]), length=length).questions[0].tolist()
+    own = [question for question in asked if question not in extra]
+    orders, added = [], torch.zeros(len(own), length, dtype=torch.bool)
+    for count in range(1, len(own) + 1):
+        following = [question for question in corrections if question not in own[:count]]
+        orders.append(list(dict.fromkeys([*own[:count], *following, *asked])))
+        added[count - 1, count : count + len(following)] = True
+    return History(torch.tensor(orders), values[torch.tensor(orders)], added)

@@ -87,6 +87,10 @@ class ExplanationRecord:
         return list(self.stage.steps)
 
     @property
+    def candidates(self) -> list[Guess]:
+        return list(self.stage.guesses)
+
+    @property
     def label(self) -> str:
         return self.stage.guesses[0].label
 

@@ -37,6 +37,7 @@ from ipcqa_core.vision.focus import Features
 
 DEFAULT_METHOD = "ip-omp-conceptqa"
 PAPER_METHOD = "ip-omp-conceptqa-paper"
+MOST_ROWS = 2 * MAX_LENGTH  # with those that a person adds
 GAME_METHOD = "ip"
 CLASSIFIER_TITLES = {"mlp": "Neural network (MLP)", "logistic": "Logistic regression", "table": "Bayes' rule"}
 
@@ -81,11 +82,11 @@ def tuned_ip_omp(method: Method, model: Model, seen: Observation) -> Querier:
 def _first_ip_omp(method: Method, model: Model, seen: Observation) -> Querier:
     statistics = required(model.weights.answer_statistics, AnswerStatistics)
     worth = statistics.worth(seen, model.weights.space)
-    return FirstQuerier(seen, worth, method.answerer.bayes_table(model), statistics, MAX_LENGTH)
+    return FirstQuerier(seen, worth, method.answerer.bayes_table(model), statistics, MOST_ROWS)
 
 
 def ip_omp(method: Method, model: Model, seen: Observation) -> Querier:
-    return PaperQuerier(seen, model.weights.space, MAX_LENGTH)
+    return PaperQuerier(seen, model.weights.space, MOST_ROWS)
 
 
 def evidence(method: Method, model: Model, seen: Observation) -> Querier:

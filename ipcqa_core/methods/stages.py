@@ -1,7 +1,10 @@
 """Turns one picture's history and verdicts into the stages of an explanation."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from functools import cache, partial
+from itertools import islice
 
+import torch
 from torch import Tensor
 
 from ipcqa_core.classifiers.history import History
@@ -30,42 +33,36 @@ def stages_of(
     seen: Observation,
     history: History,
     corrected: Collection[int],
-    familiar: bool,
+    accuracy: Sequence[float] | None,
 ) -> tuple[Stage, ...]:
-    probabilities = method.verdicts(model, classifier, seen, history)[0]  # (T, C)
-    guesses = [top_guesses(model.card, row) for row in probabilities]
-    codes = sparse_codes(method.answerer.space(model).atoms, seen.embeddings, history.questions)[0].tolist()
-    weights = method.answerer.row_weights(
-        method.classifier(model, classifier), seen, history, probabilities.argmax(dim=1)
-    )
-    revised = method.answerer.revised_values(model, seen, history)
-    factors = None if weights is None else weights.tolist()
-    texts, questions, values = (
-        method.answerer.questions(model),
-        history.questions[0].tolist(),
-        history.values[0].tolist(),
-    )
-    accuracy = model.card.methods[method.name].accuracy.get(classifier) if familiar and not corrected else None
+    """`history` is as `ask_with_corrections` gives it."""
+    card, answerer = model.card, method.answerer
+    lengths = history.questions.shape[1] if history.added is None else len(history)
+    counts = torch.arange(1, lengths + 1) + (0 if history.added is None else history.added.sum(dim=1))
+    stages = torch.arange(lengths), counts - 1  # indexes each stage's last row
 
-    places = [method.answerer.place(model, features, question) for question in questions]
+    def by_stage(tensor: Tensor) -> Tensor:
+        return tensor.expand(lengths, *tensor.shape[1:])
 
-    def step(last: int, index: int) -> Step:
-        value = values[index] if revised is None else float(revised[0, last, index])
-        return Step(
-            question=texts[questions[index]],
-            answer=value > 0 if seen.binary and value else None,
-            coefficient=codes[last][index],
-            **vars(guesses[index][0]),
-            score=None if seen.binary else value,
-            weight=None if factors is None else factors[last][index],
-            corrected=questions[index] in corrected,
-            part=places[index][0],
-            point=places[index][1],
-        )
+    probabilities = by_stage(method.verdicts(model, classifier, seen, history))  # (stages, T, C)
+    final = probabilities[stages]
+    weights = answerer.row_weights(
+        method.classifier(model, classifier), seen, history, probabilities, final.argmax(dim=1)
+    )
+    signals, revised = seen.embeddings.expand(len(history), -1), answerer.revised_values(model, seen, history)
+    codes = by_stage(sparse_codes(answerer.space(model).atoms, signals, history.questions))[stages]
+    values = by_stage(history.values) if revised is None else revised[0]
+    confidences, leaders = probabilities.max(dim=2)
+    columns = [column.tolist() for column in (by_stage(history.questions), values, codes, leaders, confidences)]
+    columns.append([[None] * len(columns[0][0])] * lengths if weights is None else weights.tolist())
+    texts, place = answerer.questions(model), cache(partial(answerer.place, model, features))
+
+    def step(question: int, value: float, code: float, leader: int, confidence: float, weight: float | None) -> Step:
+        answer, score = (value > 0 if value else None, None) if seen.binary else (None, value)
+        guess = card.labels[leader], card.class_ids[leader], confidence
+        return Step(texts[question], answer, code, *guess, score, weight, question in corrected, *place(question))
 
     return tuple(
-        Stage(
-            tuple(step(last, index) for index in range(last + 1)), guesses[last], accuracy[last] if accuracy else None
-        )
-        for last in range(len(questions))
+        Stage(tuple(islice(map(step, *rows), count)), top_guesses(card, final[n]), accuracy[n] if accuracy else None)
+        for n, (count, *rows) in enumerate(zip(counts.tolist(), *columns, strict=True))
     )

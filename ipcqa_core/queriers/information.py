@@ -6,7 +6,7 @@ from torch import Tensor
 from ipcqa_core.classifiers.bayes import BayesTable
 
 
-def _entropy(yes: Tensor) -> Tensor:
+def entropy(yes: Tensor) -> Tensor:
     return -(yes * yes.log() + (1 - yes) * (1 - yes).log())
 
 
@@ -15,7 +15,7 @@ class InformationQuerier:
 
     def __init__(self, count: int, table: BayesTable) -> None:
         self.table = table
-        self.noise = _entropy(table.yes.T)  # (C, Q)
+        self.noise = entropy(table.yes.T)  # (C, Q)
         self.evidence = torch.zeros(count, table.yes.shape[1])
 
     def posterior(self) -> Tensor:
@@ -23,7 +23,7 @@ class InformationQuerier:
 
     def merits(self) -> Tensor:
         posterior = self.posterior()
-        return _entropy(posterior @ self.table.yes.T) - posterior @ self.noise
+        return entropy(posterior @ self.table.yes.T) - posterior @ self.noise
 
     def observe(self, question: Tensor, value: Tensor) -> None:
         self.evidence += self.table.likelihoods(question, value).log()

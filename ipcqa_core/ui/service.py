@@ -14,6 +14,7 @@ from ipcqa_core.explainer import Explainer, fitting_model
 from ipcqa_core.explanation import Explanation, checked_length
 from ipcqa_core.methods.contrast import Contrast
 from ipcqa_core.methods.registry import find_method
+from ipcqa_core.models.card import MAX_LENGTH
 from ipcqa_core.render.files import MEDIA_TYPES, render
 from ipcqa_core.render.view import guess_view, results_view, view_of
 from ipcqa_core.render.wording import percent
@@ -42,6 +43,7 @@ class Request(BaseModel):
     method: Text | None = None
     classifier: Text | None = None
     corrections: list[tuple[Text, StrictBool | None]] = Field(default=[], max_length=2000)
+    keep: list[Text] | None = Field(default=None, max_length=MAX_LENGTH)
     rejected: list[Text] = Field(default=[], max_length=1000)
     question: Text = ""
     rival: Text = ""
@@ -124,14 +126,20 @@ class Service:
 
     def _explain(self, explainer: Explainer, sight: Sight, request: Request) -> Explanation:
         longest = find_method(explainer.model, request.method).max_length(explainer.model)
-        return explainer.explain(sight, longest, request.method, request.classifier, answers=dict(request.corrections))
+        return explainer.explain(
+            sight, longest, request.method, request.classifier, answers=dict(request.corrections), keep=request.keep
+        )
 
     def _view(self, explainer: Explainer, sight: Sight, request: Request) -> dict[str, Any]:
         explanation = self._explain(explainer, sight, request)
         others = () if explanation.familiar else self.catalogue.explainers.values()
+        lengths, correctable = range(1, explanation.length + 1), not explanation.caption.score_name
         return view_of(explanation) | {
             "fitting_model": fitting_model(sight, others),
-            "model_answers": {q: explainer.ask(sight, q, request.method).answer for q, _ in request.corrections},
+            "model_answers": explainer.own_answers(
+                sight, [question for question, _ in request.corrections], request.method
+            ),
+            "deciding": [explainer.deciding_question(explanation.at(n)) for n in lengths] if correctable else [],
         }
 
     def _contrasts(self, explainer: Explainer, sight: Sight, request: Request) -> list[dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -11,7 +12,9 @@ from tqdm import tqdm
 from ipcqa_core.classifiers.base import Classifier
 from ipcqa_core.classifiers.history import History
 from ipcqa_core.errors import DataError
-from ipcqa_core.methods.loop import ask, ask_many, chunks
+from ipcqa_core.methods.contrast import reasons
+from ipcqa_core.methods.deciding import deciding_questions
+from ipcqa_core.methods.loop import ask_many, chunks
 from ipcqa_core.methods.registry import Method
 from ipcqa_core.models.card import DEFAULT_LENGTH
 from ipcqa_core.models.model import Model
@@ -23,7 +26,7 @@ from ipcqa_train.data.splits import Split
 from ipcqa_train.evaluate.measures import Verdicts, balanced_accuracy, choice_alone, interval, reader_test, share
 
 BAND = 0.3
-CORRECTIONS = (1, 2, 3)
+CORRECTIONS, DECIDING, REASONS_CHECKED = (1, 2, 3), 3, 1000
 
 
 def judge(
@@ -86,7 +89,9 @@ def _measure(model: Model, method: Method, test: Split, attributes: Attributes |
         result |= _faithfulness(required(method.classifier(model), Classifier), shown, test.labels)
     if seen.binary and not method.answerer.supervised:
         result["reader_test"] = reader_test(model.written_odds, shown, test.labels)
-        result["after_corrections"] = {str(k): _corrected(model, method, seen, test.labels, k) for k in CORRECTIONS}
+        result["after_corrections"] = {str(k): _corrected(model, method, shown, test.labels, k) for k in CORRECTIONS}
+        result["steered_home"] = _steered(model, method, seen, shown, test.labels)
+        result["why_not_has_a_reason"] = _has_reason(model, method, shown)
         if attributes is not None:
             result["attribute_agreement"] = _agreement(model, method, seen, shown, test.labels, attributes)
     return result
@@ -105,22 +110,47 @@ def _faithfulness(classifier: Classifier, shown: History, labels: Tensor) -> dic
     }
 
 
-def _corrected(model: Model, method: Method, seen: Observation, labels: Tensor, budget: int) -> float:
+def _last_probabilities(model: Model, method: Method, history: History) -> Tensor:
+    classifier = required(method.classifier(model), Classifier)
+    return torch.cat([classifier.probabilities(history.rows(rows))[:, -1] for rows in chunks(history)])
+
+
+def _corrected(model: Model, method: Method, shown: History, labels: Tensor, budget: int) -> float:
     """An oracle flips the first `budget` answers that contradict a firm entry in the true class's row."""
-    right, length = [], min(DEFAULT_LENGTH, method.max_length(model))
-    for rows in chunks(seen):
-        classes, left = labels[rows], torch.full_like(labels[rows], budget)
+    wrong = (model.written_odds[shown.questions, labels[:, None]] - 0.5) * shown.values < 0
+    flipped = History(
+        shown.questions, torch.where(wrong & (wrong.cumsum(dim=1) <= budget), -shown.values, shown.values)
+    )
+    return share(_last_probabilities(model, method, flipped).argmax(dim=1) == labels)
 
-        def oracle(
-            step: int, question: Tensor, value: Tensor, classes: Tensor = classes, left: Tensor = left
-        ) -> Tensor:
-            flip = ((model.written_odds[question, classes] - 0.5) * value < 0) & (left > 0)
-            left -= flip.long()
-            return torch.where(flip, -value, value)
 
-        history = ask(model, method, seen.rows(rows), overrule=oracle, length=length)
-        right.append(method.classifier(model)(history)[:, -1].argmax(dim=1) == classes)
-    return share(torch.cat(right))
+def _steered(model: Model, method: Method, seen: Observation, shown: History, labels: Tensor) -> float | None:
+    """Of the wrong verdicts, those that are right after up to three deciding questions, answered from the true row."""
+    wrong = _last_probabilities(model, method, shown).argmax(dim=1) != labels
+    history, labels, hidden = shown.rows(wrong), labels[wrong], seen.scores[wrong] == 0
+    if not len(labels):
+        return None
+    history, right = replace(history, added=torch.zeros_like(history.values).bool()), torch.zeros_like(labels).bool()
+    for _ in range(DECIDING):
+        question = deciding_questions(
+            model, method, _last_probabilities(model, method, history), hidden.scatter(1, history.questions, True)
+        )
+        value = (model.written_odds[question, labels] - 0.5).sign() * (question >= 0)  # sometimes is "can't tell"
+        columns = zip(vars(history).values(), (question.clamp_min(0), value, torch.ones_like(right)), strict=True)
+        history = History(*(torch.cat([old, new[:, None]], dim=1) for old, new in columns))
+        right |= _last_probabilities(model, method, history).argmax(dim=1) == labels
+    return share(right)
+
+
+def _has_reason(model: Model, method: Method, shown: History) -> float | None:
+    """Against a runner-up that is far behind."""
+    shares, leaders = _last_probabilities(model, method, shown).topk(2)
+    classifier, clear = (
+        required(method.classifier(model), Classifier),
+        (shares[:, 1] < shares[:, 0] / 5).nonzero()[:REASONS_CHECKED],
+    )
+    found = [bool(reasons(model, method, classifier, shown.rows(row), *leaders[row[0]].tolist())) for row in clear]
+    return share(torch.tensor(found)) if found else None
 
 
 def _agreement(

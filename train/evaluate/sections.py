@@ -86,6 +86,7 @@ def honesty_section(result: Result) -> Section:
             name,
             *(_percent(method.get(key)) for key in keys),
             " / ".join(map(_percent, method.get("after_corrections", {}).values())) or NONE,
+            *(_percent(method.get(key)) for key in ("steered_home", "why_not_has_a_reason")),
         ]
         for name, method in result["methods"].items()
         if "choice_alone" in method
@@ -95,7 +96,10 @@ def honesty_section(result: Result) -> Section:
         "Percent, at five questions. Yes: the share of the answers. "
         "Choice alone: a separate classifier that sees only which questions were asked. "
         "Hidden, reversed: the method's own classifier with the answers so changed. Reader: naive Bayes on the written "
-        "table. Corrections: by an oracle that knows the true class's row.",
+        "table. Corrections: by an oracle that knows the true class's row. "
+        "Steered home: wrong verdicts that are right after up "
+        "to three deciding questions, answered from that row. Why not: against a runner-up at under a fifth of the "
+        "verdict's confidence.",
         [
             "Method",
             "Yes",
@@ -105,6 +109,8 @@ def honesty_section(result: Result) -> Section:
             "Verdicts that survive reversal",
             "Reader",
             "1 / 2 / 3 corrections",
+            "Steered home",
+            "Why not has a reason",
         ],
         rows,
     )

@@ -100,7 +100,7 @@ def _corrected(model: Model, method: Method, drawn: Samples) -> Examples:
     """A person who knows the class overrules some answers and skips others. Half the pictures mislead."""
     plausible = torch.multinomial((drawn.seen.belief / 2).softmax(dim=1), 1)[:, 0]
     truth = torch.where(torch.rand(len(drawn)) < 0.5, plausible, drawn.labels)
-    odds = method.answerer.bayes_table(model).yes if method.answerer.supervised else model.written_odds
+    odds = method.answerer.written_odds(model)
     return Examples(ask(model, method, drawn.seen, overrule=partial(_person, odds.T[truth])), truth)
 
 
