@@ -1,19 +1,17 @@
 """DINOv2: a token for the whole picture, and one for each patch of it."""
 
-import threading
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 import numpy as np
-import safetensors.torch
-import timm
 import torch
 from PIL import Image
-from torch import Tensor
+from torch import Tensor, nn
 
-from ipcqa_core.vision.device import choose_device, choose_precision
+from ipcqa_core.vision.device import choose_precision
 from ipcqa_core.vision.framing import Box
 from ipcqa_core.vision.hub import checkpoint_path
+from ipcqa_core.vision.runtime import Recipe, Runner
 
 ARCHITECTURE = "vit_small_patch14_reg4_dinov2"
 REPOSITORY, PATCH_WEIGHTS_FILE = f"timm/{ARCHITECTURE}.lvd142m", "model.safetensors"
@@ -30,38 +28,32 @@ def patch_pixels(picture: Image.Image, box: Box, patches: int = PATCHES) -> np.n
     return np.array(picture.resize(size, Image.Resampling.BICUBIC, edges, reducing_gap=3))
 
 
+class _Tokens(nn.Module):
+    def __init__(self) -> None:
+        import timm  # only for the one conversion: it takes seconds
+
+        super().__init__()
+        path = checkpoint_path(REPOSITORY, PATCH_WEIGHTS_FILE, REVISION)
+        self.network: Any = timm.create_model(ARCHITECTURE, dynamic_img_size=True, checkpoint_path=path)
+        self.register_buffer("mean", 255 * torch.tensor(timm.data.IMAGENET_DEFAULT_MEAN))
+        self.register_buffer("std", 255 * torch.tensor(timm.data.IMAGENET_DEFAULT_STD))
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        inputs = (pixels.float() - self.get_buffer("mean")) / self.get_buffer("std")
+        tokens = self.network.forward_features(inputs.permute(2, 0, 1)[None])[0]
+        return torch.cat([tokens[:1], tokens[self.network.num_prefix_tokens :]])
+
+
 class PatchEncoder:
-    """Loads on first use. Safe to share between threads."""
-
     def __init__(self, precision: torch.dtype | None = None) -> None:
-        self.device = choose_device()
-        self._precision = precision or choose_precision()
-        self.fingerprint = f"{REPOSITORY}@{REVISION} {self.device} {self._precision}"
-        self._lock = threading.Lock()
+        example = torch.zeros(4 * PATCH_SIDE, 5 * PATCH_SIDE, 3, dtype=torch.uint8)
+        recipe = Recipe(f"{REPOSITORY}@{REVISION}", _Tokens, example, free_axes=(0, 1))
+        self._run = Runner(recipe, precision or choose_precision())
+        self.fingerprint = self._run.fingerprint
 
-    @torch.no_grad()
     def encode(self, pixels: np.ndarray) -> Tensor:
         """The class token, then the patches row by row: float16, (1 + P, TOKEN_WIDTH)."""
-        mean, std = map(torch.tensor, (timm.data.IMAGENET_DEFAULT_MEAN, timm.data.IMAGENET_DEFAULT_STD))
-        inputs = ((torch.from_numpy(pixels) / 255 - mean) / std).permute(2, 0, 1)[None].to(self.device)
-        with self._lock:
-            network = self._network
-            # Only the products are rounded: the sum that runs through the blocks stays in float32.
-            with torch.autocast("cpu", torch.bfloat16, enabled=self._precision == torch.bfloat16):
-                tokens = network.forward_features(inputs)[0]
-        return torch.cat([tokens[:1], tokens[network.num_prefix_tokens :]]).half().cpu()
-
-    @cached_property
-    def _network(self) -> Any:
-        with torch.device("meta"):
-            network: Any = timm.create_model(ARCHITECTURE, dynamic_img_size=True)
-        stored = safetensors.torch.load_file(checkpoint_path(REPOSITORY, PATCH_WEIGHTS_FILE, REVISION))
-        network.load_state_dict(stored, assign=True)
-        for block in network.blocks:
-            block.attn.fused_attn = self._precision != torch.bfloat16  # where two plain products are faster
-            for layer in (block.attn.qkv, block.attn.proj, block.mlp.fc1, block.mlp.fc2):
-                layer.to(self._precision)
-        return network.to(self.device).eval()
+        return self._run(torch.from_numpy(pixels)).half()
 
 
 @cache
