@@ -3,8 +3,9 @@
 import csv
 from pathlib import Path
 
-MODELS = Path(__file__).parent / "models"
+MODELS = (Path(__file__).parent / "models").resolve()
 QUESTIONS = Path(__file__).parent / "questions"
+SPECIES = QUESTIONS / "species.csv"
 EXAMPLES = Path(__file__).parent / "examples"
 OUTSIDERS = Path(__file__).parent / "outsiders"
 AUDITS = Path(__file__).parent / "audits"

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 from ipcqa_core.errors import IpcqaError
 
 if TYPE_CHECKING:
+    from ipcqa_core.choosing import Chooser
     from ipcqa_core.explainer import Explainer
     from ipcqa_core.explanation import Explanation
     from ipcqa_core.vision.framing import Crop
 
-__all__ = ["Crop", "Explainer", "Explanation", "IpcqaError"]
-_HOMES = {"Crop": "vision.framing", "Explainer": "explainer", "Explanation": "explanation"}
+__all__ = ["Chooser", "Crop", "Explainer", "Explanation", "IpcqaError"]
+_HOMES = {"Chooser": "choosing", "Crop": "vision.framing", "Explainer": "explainer", "Explanation": "explanation"}
 
 
 def __getattr__(name: str) -> Any:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from rich.console import Console
 
+from ipcqa_core.choosing import Chooser
 from ipcqa_core.errors import PictureError, UsageError
-from ipcqa_core.explainer import Explainer, fitting_model
+from ipcqa_core.explainer import Explainer
 from ipcqa_core.explanation import Explanation
-from ipcqa_core.models.folder import SHIPPED
 from ipcqa_core.render.files import format_of
 from ipcqa_core.render.terminal import show_steps, show_unfamiliar
 from ipcqa_core.support.terminal import printable, say
@@ -105,8 +105,10 @@ def _save_targets(options: Options, count: int) -> list[Path | None]:
 def _show(console: Console, explanation: Explanation, sight: Sight, options: Options) -> None:
     console.print(printable(explanation.image), style="dim", markup=False, emoji=False)
     if not explanation.familiar:
-        fitting = fitting_model(sight, map(Explainer.load, SHIPPED))
+        fitting = Chooser.load().better_than(Explainer.load(explanation.model), sight)
         hints = [f"Try --model {fitting}."] if fitting else []
-        show_unfamiliar(console, hints if options.guess else [*hints, "Pass --guess to see the closest guess."])
+        show_unfamiliar(
+            console, explanation, hints if options.guess else [*hints, "Pass --guess to see the closest guess."]
+        )
     if explanation.familiar or options.guess:
         show_steps(console, explanation, options.confidence)

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import torch
-from PIL import Image
 
 from ipcqa_core.classifiers.base import Classifier
 from ipcqa_core.classifiers.history import History, value_of
@@ -14,10 +13,11 @@ from ipcqa_core.errors import UsageError
 from ipcqa_core.explanation import Explanation, checked_length
 from ipcqa_core.methods.contrast import Contrast, contrast, history_of
 from ipcqa_core.methods.deciding import deciding_questions, unfit_questions
+from ipcqa_core.methods.familiarity import familiarity
 from ipcqa_core.methods.free_questions import Answer, answer_question
 from ipcqa_core.methods.game import Turn, next_turn
 from ipcqa_core.methods.loop import ask, ask_with_corrections
-from ipcqa_core.methods.record import Caption, Guess
+from ipcqa_core.methods.record import Caption, Familiarity, Guess
 from ipcqa_core.methods.registry import GAME_METHOD, Method, find_method, methods_of
 from ipcqa_core.methods.stages import stages_of, top_guesses
 from ipcqa_core.models.card import DEFAULT_LENGTH
@@ -28,9 +28,9 @@ from ipcqa_core.support.names import index_of
 from ipcqa_core.vision.backbone import Backbone, shared_backbone
 from ipcqa_core.vision.focus import Focus, focus_on, has_focus
 from ipcqa_core.vision.framing import Crop
-from ipcqa_core.vision.pictures import PictureSource, load_picture
+from ipcqa_core.vision.pictures import PictureSource
 from ipcqa_core.vision.regions import parts_out_of_view
-from ipcqa_core.vision.sight import Sight
+from ipcqa_core.vision.sight import Sight, sight_of
 
 Pairs = Iterable[tuple[str, bool | float | None]]
 
@@ -47,7 +47,7 @@ class Explainer:
 
     @classmethod
     def load(cls, model: str | os.PathLike[str] = "cub") -> "Explainer":
-        """Open `cub`, `cifar10`, `cifar100` or a model folder. Raises ModelError if it cannot be used."""
+        """Open `birds`, `cub`, `cifar10`, `cifar100` or a model folder. Raises ModelError if it cannot be used."""
         return cls(load_model(model))
 
     @property
@@ -72,18 +72,14 @@ class Explainer:
         Sight
             Pass it in place of the image to ask several things about one picture.
         """
-        if not isinstance(image, Sight):
-            image = Sight(load_picture(image), "" if isinstance(image, Image.Image) else os.fspath(image), crop)
-        elif crop not in (None, image.crop):
-            image = Sight(image.picture, image.name, crop)
-        self._focus(image)
-        return image
+        self.focus(sight := sight_of(image, crop))
+        return sight
 
     def has_seen(self, sight: Sight) -> bool:
         """Whether `look` has nothing left to do."""
         return has_focus(sight, self.backbone, self.model.weights.locator)
 
-    def _focus(self, sight: Sight) -> Focus:
+    def focus(self, sight: Sight) -> Focus:
         return focus_on(sight, self.backbone, self.model.weights.locator)
 
     def explain(
@@ -139,7 +135,7 @@ class Explainer:
             raise UsageError(f"The method {row.name} asks everything at once, so it cannot stop when sure.")
         corrections = dict(self._numbered(row, (answers or {}).items()))
         sight = self.look(image, crop)
-        focus = self._focus(sight)
+        focus = self.focus(sight)
         seen = row.observe(model, focus.features)
         if keep is not None or not corrections:
             kept = [question for question, _ in self._numbered(row, ((text, None) for text in keep or ()))][:longest]
@@ -148,15 +144,16 @@ class Explainer:
                 length, confidence = self.explain(sight, length, method, classifier, confidence=confidence).length, None
             kept = ask(model, row, seen, length=length).questions[0].tolist()
         history = ask_with_corrections(model, row, seen, corrections, kept)
-        familiar = self.is_familiar(sight)
-        accuracy = card.methods[row.name].accuracy.get(classifier) if familiar and not corrections else None
+        standing = self.familiarity(sight)
+        as_tested = standing is Familiarity.KNOWN and card.thumbnails in (None, sight.is_thumbnail) and not corrections
+        accuracy = card.methods[row.name].accuracy.get(classifier) if as_tested else None
         stages = stages_of(model, row, classifier, focus.features, seen, history, corrections, accuracy)
         explanation = Explanation(
             image=sight.name,
             model=model.name,
             method=row.name,
             classifier=classifier,
-            familiar=familiar,
+            familiarity=standing,
             length=min(length, len(stages)),
             box=focus.box if row.answerer.looks else focus.clip_box,
             subject=focus.subject,
@@ -178,8 +175,12 @@ class Explainer:
         )
         return explanation if confidence is None else explanation.when_sure(confidence)
 
+    def familiarity(self, image: PictureSource | Sight) -> Familiarity:
+        sight = self.look(image)
+        return familiarity(self.model, self.focus(sight).features.embeddings, sharp=not sight.is_thumbnail)
+
     def is_familiar(self, image: PictureSource | Sight) -> bool:
-        return bool(self.model.weights.recogniser.familiar(self._focus(self.look(image)).features.embeddings))
+        return self.familiarity(image) is Familiarity.KNOWN
 
     def ask(self, image: PictureSource | Sight, question: str, method: str | None = None) -> Answer:
         """Answer a question in free text. The answer does not enter a verdict.
@@ -195,7 +196,7 @@ class Explainer:
             If the question is empty or too long.
         """
         row = find_method(self.model, method)
-        return answer_question(self.model, row, self.backbone, sight := self.look(image), self._focus(sight), question)
+        return answer_question(self.model, row, self.backbone, sight := self.look(image), self.focus(sight), question)
 
     def own_answers(
         self, image: PictureSource | Sight, questions: Sequence[str], method: str | None = None
@@ -203,7 +204,7 @@ class Explainer:
         """What a Yes or No method answers to some of its questions, whether or not it would ask them."""
         row = find_method(self.model, method)
         numbered = self._numbered(row, ((question, None) for question in questions))
-        scores = row.answerer.scores(self.model.weights, self._focus(self.look(image)).features)[0].tolist()
+        scores = row.answerer.scores(self.model.weights, self.focus(self.look(image)).features)[0].tolist()
         return {text: scores[n] > 0 if scores[n] else None for text, (n, _) in zip(questions, numbered, strict=True)}
 
     def classify(self, pairs: Pairs, method: str | None = None, classifier: str | None = None) -> Guess:
@@ -298,11 +299,6 @@ class Explainer:
                 raise UsageError(f'The question "{question}" is answered twice.')
             values[index] = _value(method, question, answer)
         return list(values.items())
-
-
-def fitting_model(sight: Sight, explainers: Iterable[Explainer]) -> str | None:
-    """The first model to which the picture is familiar."""
-    return next((explainer.model.name for explainer in explainers if explainer.is_familiar(sight)), None)
 
 
 def _value(method: Method, question: str, answer: bool | float | None) -> float:

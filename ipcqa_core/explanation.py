@@ -20,8 +20,12 @@ class Explanation(ExplanationRecord):
         The questions in order, each with its answer, its SparseCode coefficient and the best guess so far.
     candidates : list of Guess
         The verdict and the runners-up, each with `label`, `class_id` and `confidence`.
+    headline, group : str, str or None
+        What to say first, such as "A hummingbird: Rufous or Ruby-throated", and the verdict's everyday group.
     familiar : bool
         False if the picture is like none of the classes. The verdict is then only the closest guess.
+    familiarity : str
+        "known", "unknown", or from a bird model "unknown-bird" or "not-a-bird".
     box : (left, top, right, bottom)
         What it looked at, as shares of the upright picture.
     out_of_view : list of str

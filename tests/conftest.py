@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import Error as PlaywrightError
 from playwright.sync_api import sync_playwright
-from samples import CLASSES, DUCK, TABLE, example, save_views
+from samples import CLASSES, TABLE, WREN, example, save_views
 
 from ipcqa_core import Explainer
 from ipcqa_core.cli import main
@@ -23,17 +23,22 @@ def private_cache(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def explainers():
-    return {name: Explainer.load(name) for name in ("cub", "cifar10", "cifar100")}
+    return {name: Explainer.load(name) for name in ("birds", "cub", "cifar10", "cifar100")}
 
 
 @pytest.fixture(scope="session")
-def birds(explainers):
+def cub(explainers):
     return explainers["cub"]
 
 
 @pytest.fixture(scope="session")
-def duck(birds):
-    return birds.look(DUCK)
+def birds(explainers):
+    return explainers["birds"]
+
+
+@pytest.fixture(scope="session")
+def wren(cub):
+    return cub.look(WREN)
 
 
 @pytest.fixture

@@ -18,7 +18,8 @@ def save_views(photo, folder, count, prefix=""):
         (ImageOps.mirror(view) if number % 2 else view).save(folder / f"{prefix}{number}.png")
 
 
-DUCK, PELICAN, TRUCK, DOG = map(example, ("duck", "pelican", "firetruck", "dog"))
+WREN, OWL, TRUCK, DOG = map(example, ("rock_wren", "tawny_owl", "firetruck", "dog"))
+KINGFISHER = example("common_kingfisher")
 # Markup in a class name and a question, which must stay text wherever they are shown.
 CRAB, PINCERS = "<img src=x onerror=alert(1)> [b]crab", "</script><b>pincers</b> for $5 or $6"
 CLASSES = {"cat": "cat", "Horse_mare": "horse", CRAB: "crab"}

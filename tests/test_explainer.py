@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 import torch
 from PIL import Image
-from samples import DOG, DUCK, PELICAN, TRUCK
+from samples import DOG, OWL, TRUCK, WREN
 
 from ipcqa_core.classifiers.history import History
 from ipcqa_core.errors import UsageError
@@ -33,112 +33,112 @@ def test_shipped_models_have_every_method_that_applies(explainers):
         assert explainer.methods == [m.name for m in METHODS.values() if name == "cub" or not m.answerer.supervised]
 
 
-def test_paths_and_pil_images_agree_and_names_are_spelt_out(birds):
-    explanation = birds.explain(str(DUCK))
+def test_paths_and_pil_images_agree_and_names_are_spelt_out(cub):
+    explanation = cub.explain(str(WREN))
     assert (explanation.label, explanation.class_id, len(explanation.steps)) == ("Mallard", "087.Mallard", 5)
-    assert birds.explain(Image.open(DUCK)).steps == explanation.steps
-    card = birds.model.card
+    assert cub.explain(Image.open(WREN)).steps == explanation.steps
+    card = cub.model.card
     assert card.labels[card.class_ids.index("141.Artic_Tern")] == "Arctic Tern"
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_coefficients_are_the_papers_whatever_the_method(birds, duck, method):
+def test_coefficients_are_the_papers_whatever_the_method(cub, wren, method):
     for length in (1, 7):
-        steps = birds.explain(duck, length, method).steps
-        atoms = birds.backbone.embed_texts([step.question for step in steps]).double()
-        expected = torch.linalg.lstsq(atoms.T, duck.embedding.T.double()).solution[:, 0]
+        steps = cub.explain(wren, length, method).steps
+        atoms = cub.backbone.embed_texts([step.question for step in steps]).double()
+        expected = torch.linalg.lstsq(atoms.T, wren.embedding.T.double()).solution[:, 0]
         assert [step.coefficient for step in steps] == pytest.approx(expected.tolist(), abs=1e-3)
 
 
 @pytest.mark.parametrize("method", SEQUENTIAL)
-def test_replaying_the_pairs_gives_the_verdict(birds, duck, method):
+def test_replaying_the_pairs_gives_the_verdict(cub, wren, method):
     for classifier in METHODS[method].classifiers:
-        explanation = birds.explain(duck, 6, method, classifier)
-        replayed = birds.classify(pairs(explanation.steps), method, classifier)
+        explanation = cub.explain(wren, 6, method, classifier)
+        replayed = cub.classify(pairs(explanation.steps), method, classifier)
         assert replayed.class_id == explanation.class_id == explanation.steps[-1].class_id
         assert replayed.confidence == pytest.approx(explanation.confidence, abs=1e-4)
         assert len({step.question for step in explanation.at(20).steps}) == 20
 
 
 @pytest.mark.parametrize("method", YES_NO)
-def test_reversed_answers_overturn_the_verdict(birds, duck, method):
-    explanation = birds.explain(duck, 5, method)
-    assert birds.classify([(q, not a) for q, a in pairs(explanation.steps)], method).class_id != explanation.class_id
+def test_reversed_answers_overturn_the_verdict(cub, wren, method):
+    explanation = cub.explain(wren, 5, method)
+    assert cub.classify([(q, not a) for q, a in pairs(explanation.steps)], method).class_id != explanation.class_id
 
 
 @pytest.mark.parametrize("method", [name for name in METHODS if name not in YES_NO])
-def test_continuous_answers_are_never_yes_or_no(birds, duck, method):
-    steps = birds.explain(duck, 4, method).to_dict()["steps"]
+def test_continuous_answers_are_never_yes_or_no(cub, wren, method):
+    steps = cub.explain(wren, 4, method).to_dict()["steps"]
     assert all(step["answer"] is None and isinstance(step["score"], float) for step in steps)
     with pytest.raises(UsageError, match="no Yes or No"):
-        birds.explain(duck, 4, method, answers={steps[0]["question"]: True})
+        cub.explain(wren, 4, method, answers={steps[0]["question"]: True})
 
 
 @pytest.mark.parametrize("method", ["ip", "vip-conceptqa", "vip-clip", "vip-supervised"])
-def test_blind_queriers_choose_alike_for_pictures_with_the_same_answers(birds, duck, method):
+def test_blind_queriers_choose_alike_for_pictures_with_the_same_answers(cub, wren, method):
     row = METHODS[method]
-    first, second = (row.observe(birds.model, sight.embedding) for sight in (duck, birds.look(PELICAN)))
-    played = ask(birds.model, row, first)
-    assert not torch.equal(played.questions, ask(birds.model, row, second).questions)
+    first, second = (row.observe(cub.model, sight.embedding) for sight in (wren, cub.look(OWL)))
+    played = ask(cub.model, row, first)
+    assert not torch.equal(played.questions, ask(cub.model, row, second).questions)
     for length in range(20):
         opening = History(played.questions[:, :length], played.values[:, :length])
-        assert ask(birds.model, row, second, opening).questions[0, length] == played.questions[0, length]
+        assert ask(cub.model, row, second, opening).questions[0, length] == played.questions[0, length]
 
 
 @pytest.mark.parametrize("method", YES_NO)
-def test_a_correction_keeps_earlier_steps_and_changes_later_ones(birds, duck, method):
-    before = birds.explain(duck, 20, method).steps
-    after = birds.explain(duck, 20, method, answers={before[2].question: not before[2].answer}).steps
+def test_a_correction_keeps_earlier_steps_and_changes_later_ones(cub, wren, method):
+    before = cub.explain(wren, 20, method).steps
+    after = cub.explain(wren, 20, method, answers={before[2].question: not before[2].answer}).steps
     assert pairs(after[:3]) == [*pairs(before[:2]), (before[2].question, not before[2].answer)]
     assert [step.corrected for step in after[:4]] == [False, False, True, False]
     assert [step.question for step in after[3:]] != [step.question for step in before[3:]]
-    assert birds.classify(pairs(after[:5]), method).confidence == pytest.approx(after[4].confidence, abs=1e-4)
+    assert cub.classify(pairs(after[:5]), method).confidence == pytest.approx(after[4].confidence, abs=1e-4)
 
 
-def test_cant_tell_says_nothing_and_is_not_asked_again(birds, duck):
-    second = birds.explain(duck).steps[1].question
-    steps = birds.explain(duck, 20, answers={second: None}).steps
+def test_cant_tell_says_nothing_and_is_not_asked_again(cub, wren):
+    second = cub.explain(wren).steps[1].question
+    steps = cub.explain(wren, 20, answers={second: None}).steps
     assert (steps[1].answer, steps[1].confidence) == (None, steps[0].confidence)
     assert [step.question for step in steps].count(second) == 1
 
 
-def test_no_correction_is_lost(birds, duck):
-    steps = birds.explain(duck).steps
+def test_no_correction_is_lost(cub, wren):
+    steps = cub.explain(wren).steps
     answers = {steps[4].question: None, steps[1].question: not steps[1].answer, "A RED HEAD?": True}
-    given = {step.question: step.answer for step in birds.explain(duck, answers=answers).steps if step.corrected}
+    given = {step.question: step.answer for step in cub.explain(wren, answers=answers).steps if step.corrected}
     assert given == {steps[4].question: None, steps[1].question: not steps[1].answer, "a red head": True}
 
 
-def test_evidence_weights_are_ratios_from_the_table(birds, duck):
-    explanation = birds.explain(duck, 3, "evidence")
-    card, step = birds.model.card, explanation.steps[0]
-    yes = METHODS["evidence"].answerer.bayes_table(birds.model).yes[card.questions.index(step.question)]
+def test_evidence_weights_are_ratios_from_the_table(cub, wren):
+    explanation = cub.explain(wren, 3, "evidence")
+    card, step = cub.model.card, explanation.steps[0]
+    yes = METHODS["evidence"].answerer.bayes_table(cub.model).yes[card.questions.index(step.question)]
     likelihood = yes if step.answer else 1 - yes
     own = likelihood[card.class_ids.index(explanation.class_id)]
     assert step.weight == pytest.approx(float(own / ((likelihood.sum() - own) / 199)), rel=1e-4)
 
 
-def test_stop_when_sure(birds, duck):
-    steps = birds.explain(duck, method="ip", confidence=0.6).steps
+def test_stop_when_sure(cub, wren):
+    steps = cub.explain(wren, method="ip", confidence=0.6).steps
     assert steps[-1].confidence >= 0.6 > max(step.confidence for step in steps[:-1])
-    assert birds.explain(duck, 2, "ip", confidence=0.6).length == 2
+    assert cub.explain(wren, 2, "ip", confidence=0.6).length == 2
 
 
-def test_ask_agrees_with_the_steps_and_handles_new_wording(birds, duck, explainers):
-    for step in birds.explain(duck, 20, "ip").steps:
-        assert birds.ask(duck, f"Does it have {step.question.upper()}?").answer == step.answer
-    pelican = birds.look(PELICAN)
-    assert birds.ask(pelican, "an enormous beak").answer
-    assert not birds.ask(pelican, "scarlet feathers").answer
-    assert birds.ask(pelican, "no scarlet feathers").answer
+def test_ask_agrees_with_the_steps_and_handles_new_wording(cub, wren, explainers):
+    for step in cub.explain(wren, 20, "ip").steps:
+        assert cub.ask(wren, f"Does it have {step.question.upper()}?").answer == step.answer
+    owl = cub.look(OWL)
+    assert cub.ask(owl, "an enormous beak").answer
+    assert not cub.ask(owl, "scarlet feathers").answer
+    assert cub.ask(owl, "no scarlet feathers").answer
     assert explainers["cifar10"].ask(TRUCK, "bright red paint").probability > 0.5
 
 
-def test_what_every_bird_has_is_found_on_birds_only(birds, duck):
-    truck = birds.look(TRUCK)
+def test_what_every_bird_has_is_found_on_birds_only(cub, wren):
+    truck = cub.look(TRUCK)
     for part in ("wings", "Does it have a beak?", "feathers", "Is there a bird?"):
-        assert birds.ask(duck, part).answer and not birds.ask(truck, part).answer
-    assert not birds.ask(duck, "no wings").answer
+        assert cub.ask(wren, part).answer and not cub.ask(truck, part).answer
+    assert not cub.ask(wren, "no wings").answer
 
 
 def test_a_rejected_guess_leaves_the_game(explainers):
@@ -154,25 +154,25 @@ def test_a_rejected_guess_leaves_the_game(explainers):
         explainer.play(answers, [last, *others])
 
 
-def test_the_test_accuracy_is_claimed_only_where_it_applies(birds, duck):
-    plain = birds.explain(duck)
+def test_the_test_accuracy_is_claimed_only_where_it_applies(cub, wren):
+    plain = cub.explain(wren)
     assert plain.stage.accuracy is not None
-    assert birds.explain(duck, answers={plain.steps[0].question: None}).stage.accuracy is None
-    assert birds.explain(TRUCK).stage.accuracy is None
+    assert cub.explain(wren, answers={plain.steps[0].question: None}).stage.accuracy is None
+    assert cub.explain(TRUCK).stage.accuracy is None
 
 
-def test_why_not(birds, duck):
-    explanation = birds.explain(duck)
-    contrast = birds.why_not(explanation, "northern cardinal")
+def test_why_not(cub, wren):
+    explanation = cub.explain(wren)
+    contrast = cub.why_not(explanation, "northern cardinal")
     asked = {step.question for step in explanation.steps}
     assert contrast.against and {entry.question for entry in contrast.against} <= asked
     assert contrast.separating.question not in asked
     assert contrast.separating.verdict_share - contrast.separating.rival_share > 0.5
 
 
-def test_unfamiliar_pictures_keep_their_guess(birds, explainers):
+def test_unfamiliar_pictures_keep_their_guess(cub, explainers):
     for picture in (TRUCK, DOG, Image.new("RGB", (300, 300), "grey")):
-        result = birds.explain(picture).to_dict()
+        result = cub.explain(picture).to_dict()
         assert result["familiar"] is False and len(result["steps"]) == 5
     assert explainers["cifar10"].explain(TRUCK).familiar
 
@@ -204,20 +204,20 @@ def test_one_wrong_answer_does_not_lose_the_game(explainers, name):
         ({"answers": {"a red head": "no"}}, "True, False or None"),
     ],
 )
-def test_bad_arguments_are_named(birds, duck, arguments, message):
+def test_bad_arguments_are_named(cub, wren, arguments, message):
     with pytest.raises(UsageError, match=message):
-        birds.explain(duck, **arguments)
+        cub.explain(wren, **arguments)
 
 
-def test_a_sight_from_another_backbone_is_refused(birds, duck):
+def test_a_sight_from_another_backbone_is_refused(cub, wren):
     with pytest.raises(UsageError, match="another backbone"):
-        birds.explain(replace(duck, backbone=replace(duck.backbone, pretrained="other")))
+        cub.explain(replace(wren, backbone=replace(wren.backbone, pretrained="other")))
 
 
 def test_the_core_loads_without_the_page_or_training():
     code = (
         "import sys, ipcqa_core.cli; assert 'torch' not in sys.modules\n"
-        f"explainer = ipcqa_core.Explainer.load('cub'); explainer.explain({str(DUCK)!r})\n"
+        f"explainer = ipcqa_core.Explainer.load('cub'); explainer.explain({str(WREN)!r})\n"
         "assert not {'gradio', 'openai', 'matplotlib', 'ipcqa_train', 'ipcqa_core.ui'} & sys.modules.keys()"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -1,7 +1,7 @@
 from urllib.parse import urlsplit
 
 import pytest
-from samples import DUCK
+from samples import WREN
 
 from ipcqa_core import gallery
 
@@ -15,7 +15,7 @@ def commons(stand_in, tmp_path, monkeypatch):
 
         def reply(request):
             if request.path == "/thumbnail":
-                return faults.get(len(requests), (200, {}, DUCK.read_bytes()))
+                return faults.get(len(requests), (200, {}, WREN.read_bytes()))
             requests.append((request.path, request.headers["User-Agent"]))
             return 302, {"Location": "/thumbnail"}, b""
 

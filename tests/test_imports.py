@@ -8,7 +8,7 @@ ROOT = Path(__file__).parents[1]
 # Each may import those before it.
 LAYERS = [
     *("errors", "support", "vision", "answerers", "classifiers", "queriers", "models", "methods", "render"),
-    *("explanation", "explainer", "gallery", "explain_command", "train", "ui", "spaces", "cli", "__main__"),
+    *("explanation", "explainer", "choosing", "gallery", "explain_command", "train", "ui", "spaces", "cli", "__main__"),
 ]
 HEAVY = {"gradio": {"ui"}, "openai": {"train"}, "matplotlib": {"render", "train"}}
 FILES = {

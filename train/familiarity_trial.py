@@ -10,7 +10,6 @@ from pathlib import Path
 import torch
 
 from ipcqa_core.explainer import Explainer
-from ipcqa_train.data.data_sets import DATA_SETS
 from ipcqa_train.data.sources import embedding_file
 from ipcqa_train.data.splits import Split
 from ipcqa_train.evaluate.measures import share
@@ -30,7 +29,7 @@ def main(folder: Path) -> None:
         labels = [label for label, kept in zip(card.labels, known, strict=True) if kept]
         rows, tested_known = known[train.labels], known[test.labels]
         trial = Split(labels, train.features.rows(rows), (known.cumsum(dim=0) - 1)[train.labels[rows]])
-        fitting = Fitting("trial", card.model_copy(update={"labels": labels}), DATA_SETS["cub"].outsiders)
+        fitting = Fitting("trial", card.model_copy(update={"labels": labels}))
         recogniser, _ = fitting.fit_recogniser(Folded.of(trial))
         odd, distance = ~recogniser.familiar(test.embeddings), recogniser.distance(test.embeddings)
         limit = distance[tested_known].quantile(1 - share(odd[tested_known]))

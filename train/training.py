@@ -2,21 +2,25 @@
 
 import os
 import shlex
+from collections import Counter
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import zip_longest
 from pathlib import Path
 
 from ipcqa_assets import QUESTIONS
 from ipcqa_core.errors import DataError, UsageError
-from ipcqa_core.methods.registry import METHODS, PAPER_METHOD, Method
+from ipcqa_core.methods.registry import METHODS, PAPER_METHOD, ROW_METHODS, Method
 from ipcqa_core.models.card import BIRD, Card
 from ipcqa_core.models.folder import CARD_FILE, save_model
 from ipcqa_core.support.files import check_replaceable
-from ipcqa_core.vision.backbone import DEFAULT_BACKBONE, find_backbone, shared_backbone
+from ipcqa_core.support.names import plain
+from ipcqa_core.vision.backbone import shared_backbone
+from ipcqa_core.vision.checkpoints import DEFAULT_BACKBONE, find_backbone
 from ipcqa_core.vision.locator import Locator
 from ipcqa_train.data import sources
 from ipcqa_train.data.attributes import Attributes, find_attributes, read_attributes
-from ipcqa_train.data.data_sets import DATA_SETS, Description, download, labels_for
+from ipcqa_train.data.data_sets import DATA_SETS, Description, download, labels_for, pictures_of, species_for
 from ipcqa_train.data.folders import Listing
 from ipcqa_train.data.keypoints import read_keypoints
 from ipcqa_train.data.sources import without_patches
@@ -25,7 +29,7 @@ from ipcqa_train.evaluate.methods import check_backbone
 from ipcqa_train.evaluate.summary import measure_and_summarise
 from ipcqa_train.fit.locator import locator_for
 from ipcqa_train.fit.model import Fitting
-from ipcqa_train.questions.table import read_table, warn_of_twins
+from ipcqa_train.questions.table import QuestionTable, read_table, warn_of_twins
 
 
 @dataclass(frozen=True)
@@ -51,48 +55,65 @@ class Job:
     def data_set(self) -> str:
         return self.source if self.source in DATA_SETS else ""
 
+    @property
+    def pictures(self) -> str:
+        """The built-in data set that has the pictures."""
+        return pictures_of(self.data_set)
+
+    @property
+    def adds_rows(self) -> bool:
+        return self.pictures != self.data_set
+
 
 def train(job: Job) -> list[str]:
     """Returns the lines of a short report."""
     _check_job(job)
     methods = chosen_methods(job)
-    table = read_table(job.questions or QUESTIONS / f"{job.data_set}.csv")
+    table = _table(job)
     backbone = shared_backbone(find_backbone(job.backbone) if job.backbone else DEFAULT_BACKBONE)
-    name, files, listing = job.data_set or Path(job.source).resolve().name, [], None
+    name, files, listing = job.pictures or Path(job.source).resolve().name, [], None
     if job.embeddings:
         files = [sources.embedding_file(job.embeddings, name, side, backbone) for side in ("train", "test")]
         class_ids = files[0].class_ids
         sources.check_enough(class_ids, [class_ids[i] for i in files[0].labels.tolist()], sources.MIN_TRAINING_PICTURES)
     if job.pictures_given:
-        listing = sources.list_pictures(job.data_set, job.data if job.data_set else Path(job.source))
+        listing = sources.list_pictures(job.pictures, job.data if job.data_set else Path(job.source))
         class_ids, listing = (
             listing.class_ids,
             replace(listing, train=sources.spread_sample(listing.train, job.per_class)),
         )
         sources.check_listing(listing)
     files = [split.relabelled(class_ids) for split in files]
-    used = table.for_classes(class_ids, job.source)
+    pictured = set(map(plain, class_ids))
+    unpictured = [name for name in table.answers if plain(name) not in pictured] if job.adds_rows else []
+    class_ids = [*class_ids, *unpictured]
+    used, labels = table.for_classes(class_ids, job.source), labels_for(job.data_set, class_ids)
+    if twice := [label for label, count in Counter(labels).items() if count > 1 and unpictured]:
+        raise DataError(f'The model has "{twice[0]}" already, as "{class_ids[labels.index(twice[0])]}". Use that name.')
     warn_of_twins(used)
     attributes = _attributes(job, class_ids) if any(method.answerer.supervised for method in methods) else None
-    about = DATA_SETS.get(job.data_set) or Description(job.out.resolve().name, f"one of {len(class_ids)} classes")
+    about = DATA_SETS.get(job.data_set) or Description(job.out.resolve().name, "one of {} classes")
     card = Card(
-        **{key: getattr(about, key) for key in ("title", "scope", "notice", "subject")},
+        **{key: getattr(about, key) for key in ("title", "notice", "subject")},
+        scope=about.scope.format(len(class_ids)),
         data_set=job.data_set,
         source="" if job.data_set else name,
         backbone=backbone.identity,
         seed=job.seed,
         class_ids=class_ids,
-        labels=labels_for(job.data_set, class_ids),
+        labels=labels,
+        species=species_for(class_ids, labels) if about.subject == BIRD else {},
+        unpictured=len(unpictured),
         questions=used.questions,
         table=[used.marks(name) for name in class_ids],
     )
-    fitting = Fitting(job.out.name, card, about.outsiders, attributes)
+    fitting = Fitting(job.out.name, card, attributes)
     if listing is None:
         (fitted, tested), model = files, fitting.fit(methods, files[0], None, None)
     else:
         fitted, tested, locator = _encode(job, fitting, listing, files)
         # Embedding files may hold more pictures than were encoded, and what reads CLIP alone can use them all.
-        more = files and listing.test is not None and len(files[0]) > len(fitted)
+        more = files and not unpictured and listing.test is not None and len(files[0]) > len(fitted)
         model = fitting.fit(methods, files[0] if more else fitted, fitted, locator)
     card.test_pictures = len(tested)
     if job.embeddings:
@@ -108,7 +129,8 @@ def train(job: Job) -> list[str]:
 def _encode(job: Job, fitting: Fitting, listing: Listing, files: list[Split]) -> tuple[Split, Split, Locator]:
     train, test = sources.divide(listing, fitting.backbone, job.seed, official=bool(job.data_set))
     birds = fitting.card.subject == BIRD
-    folder = _cub_folder(job) if birds else None
+    folder = _cub_folder(job) if birds and not job.adds_rows else None
+    fitting.card.thumbnails = 2 * sum(picture.is_thumbnail for picture in train) > len(train)
     with fitting.stage("locator"):
         locator = locator_for([picture.item for picture in train], birds, read_keypoints(folder) if folder else {})
     fitted, tested = (
@@ -116,6 +138,13 @@ def _encode(job: Job, fitting: Fitting, listing: Listing, files: list[Split]) ->
         for pictures, known in zip_longest((train, test), files)
     )
     return fitted, replace(tested, trained_on=frozenset(picture.digest for picture in train)), locator
+
+
+def _table(job: Job) -> QuestionTable:
+    if not job.adds_rows:
+        return read_table(job.questions or QUESTIONS / f"{job.data_set}.csv")
+    paths = [QUESTIONS / f"{job.pictures}.csv", QUESTIONS / f"{job.data_set}.csv", job.questions]
+    return reduce(QuestionTable.extended, map(read_table, filter(None, paths)))
 
 
 def _as_argument(folder: Path) -> str:
@@ -137,9 +166,13 @@ def chosen_methods(job: Job) -> list[Method]:
     names = set(job.methods.replace(",", " ").split())
     if unknown := sorted(names - {"all", *METHODS}):
         raise UsageError(f"There is no method {unknown[0]}. Choose from: all, {', '.join(METHODS)}.")
-    possible = [method for method in METHODS.values() if job.data_set == "cub" or not method.answerer.supervised]
+    rows = ROW_METHODS if job.adds_rows else METHODS
+    possible = [method for method in rows.values() if job.data_set == "cub" or not method.answerer.supervised]
     if impossible := sorted(names - {"all", *(method.name for method in possible)}):
-        raise UsageError(f"The method {impossible[0]} learns from CUB's attributes, so it is for cub only.")
+        reason = (
+            "needs pictures of every class" if job.adds_rows else "learns from CUB's attributes, so it is for cub only"
+        )
+        raise UsageError(f"The method {impossible[0]} {reason}.")
     if "hybrid" in names:
         names.add(PAPER_METHOD)  # it opens with that method's questions, and starts from its classifier
     chosen = [method for method in possible if (names & {"all", method.name} if names else method.quick)]

@@ -54,7 +54,7 @@ class Answerer:
         """P(Yes | class) for a person, (Q, C). The attributes have no written table."""
         return self.bayes_table(model).yes if self.supervised else model.written_odds
 
-    def belief(self, weights: Weights, features: Features) -> Tensor:
+    def belief(self, weights: Weights, features: Features, scores: Tensor) -> Tensor:
         return weights.recogniser.belief(features.embeddings)
 
     def place(self, model: Model, features: Features, question: int) -> tuple[str | None, tuple[float, float] | None]:
@@ -88,8 +88,12 @@ class Answerer:
 class _Looking(Answerer):
     looks = True
 
-    def belief(self, weights: Weights, features: Features) -> Tensor:
-        return required(weights.probe, Probe).belief(features)
+    def belief(self, weights: Weights, features: Features, scores: Tensor) -> Tensor:
+        probe = required(weights.probe, Probe).belief(features)
+        if weights.naming is None:
+            return probe
+        names, table = weights.recogniser.zero_shot(features.embeddings), required(weights.bayes_table, BayesTable)
+        return weights.naming.belief(probe, names, scores, table.yes)
 
     def place(self, model: Model, features: Features, question: int) -> tuple[str | None, tuple[float, float] | None]:
         region, regions = int(required(model.weights.region_answerer, RegionQA).region[question]), features.regions
@@ -126,7 +130,12 @@ class _AllAttributes(_Attributes):
         return contributions.gather(1, history.questions).exp().expand(len(verdicts), -1)
 
 
-REGION_QA = _Looking(lambda w, x: required(w.region_answerer, RegionQA)(x.regions))
+def _region_scores(weights: Weights, features: Features) -> Tensor:
+    scores = required(weights.region_answerer, RegionQA)(features.regions)
+    return weights.clip_answerer.over(scores, features.embeddings) if weights.clip_answerer else scores
+
+
+REGION_QA = _Looking(_region_scores)
 FIRST_QA = Answerer(lambda w, x: required(w.first_answerer, ConceptQA).logits(x.embeddings, w.space))
 PAPER_QA = _Paper(lambda w, x: required(w.paper_answerer, ConceptQA).logits(x.embeddings, w.space))
 DOT_PRODUCT = Answerer(lambda w, x: w.space.dot_products(x.embeddings), Encoding.SCORE, "CLIP score")

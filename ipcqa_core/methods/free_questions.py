@@ -79,13 +79,7 @@ def _from_clip(model: Model, backbone: Backbone, sight: Sight, focus: Focus, tra
         ),  # answers to similar questions
         _stands_out(directions @ (embedding[0] - space.mean) / space.spread(directions)),  # in the whole picture
     ]
-    if (
-        patches := backbone.embed_patches(backbone.view(sight.picture, focus.clip_box.pixels(sight.picture.size)))
-    ) is not None:
-        # In its best patches, outright and against the rest of the picture. The whole hides small things.
-        views = (patches, patches - patches.mean(dim=0))
-        clues += [_stands_out((view @ directions.T).topk(BEST_PATCHES, dim=0).values.mean(dim=0)) for view in views]
-    *weights, bias = WITHOUT_PATCHES if patches is None else WITH_PATCHES
+    *weights, bias = WITHOUT_PATCHES
     return torch.stack(clues) @ torch.tensor(weights) + bias
 
 

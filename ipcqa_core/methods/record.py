@@ -1,11 +1,13 @@
 """An explanation as plain data, with every length in it."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any
 
 import torch
 
 from ipcqa_core.methods.loop import first_sure
+from ipcqa_core.models.card import Species
 from ipcqa_core.vision.framing import Box, Preview
 
 
@@ -14,6 +16,23 @@ class Guess:
     label: str
     class_id: str
     confidence: float
+    species: Species | None = None
+
+
+@dataclass(frozen=True)
+class Lead:
+    """What to say first: the verdict, or its group if only that is likely."""
+
+    text: str
+    confidence: float
+    is_group: bool = False
+
+
+class Familiarity(StrEnum):
+    KNOWN = "known"
+    UNKNOWN = "unknown"
+    UNKNOWN_BIRD = "unknown-bird"
+    NOT_A_BIRD = "not-a-bird"
 
 
 @dataclass(frozen=True)
@@ -45,7 +64,8 @@ class Stage:
 
     steps: tuple[Step, ...]
     guesses: tuple[Guess, ...]  # the verdict, then the runners-up
-    accuracy: float | None  # of this method at this length, on test pictures; None after a correction, or if unfamiliar
+    lead: Lead
+    accuracy: float | None  # of this method at this length; None unless it was measured on such a case
 
 
 @dataclass(frozen=True)
@@ -69,7 +89,7 @@ class ExplanationRecord:
     model: str
     method: str
     classifier: str
-    familiar: bool
+    familiarity: Familiarity
     length: int
     box: Box
     subject: Box | None  # the outline of the one subject that it kept to, if the model finds subjects
@@ -77,6 +97,18 @@ class ExplanationRecord:
     stages: tuple[Stage, ...] = field(repr=False)
     caption: Caption = field(repr=False)
     preview: Preview = field(repr=False)
+
+    @property
+    def familiar(self) -> bool:
+        return self.familiarity is Familiarity.KNOWN
+
+    @property
+    def group(self) -> str | None:
+        return species.group if (species := self.stage.guesses[0].species) else None
+
+    @property
+    def headline(self) -> str:
+        return self.stage.lead.text
 
     @property
     def stage(self) -> Stage:
@@ -112,8 +144,13 @@ class ExplanationRecord:
             "image": self.image,
             "model": self.model,
             "method": self.method,
-            **asdict(self.stage.guesses[0]),
+            "label": self.label,
+            "class_id": self.class_id,
+            "confidence": self.confidence,
+            **(vars(species) if (species := self.stage.guesses[0].species) else {"group": None}),
+            "headline": self.headline,
             "familiar": self.familiar,
+            "familiarity": self.familiarity.value,
             "box": [round(edge, 4) for edge in self.box],
             "out_of_view": self.out_of_view,
             "steps": [step.to_dict() for step in self.steps],

@@ -56,7 +56,8 @@ class Method:
         return min(MAX_LENGTH, len(self.answerer.questions(model)))
 
     def observe(self, model: Model, features: Features) -> Observation:
-        scores, belief = self.answerer.scores(model.weights, features), self.answerer.belief(model.weights, features)
+        scores = self.answerer.scores(model.weights, features)
+        belief = self.answerer.belief(model.weights, features, scores)
         return Observation(features.embeddings, scores, self.answerer.binary, belief)
 
     def classifier_name(self, wanted: str | None) -> str:
@@ -147,6 +148,8 @@ _ROWS = (
 )
 # fmt: on
 METHODS = {method.name: method for method in _ROWS}
+# For classes without pictures: only Bayes' rule takes a new row without training.
+ROW_METHODS = {row.name: replace(row, classifiers=_TABLE) for row in _ROWS if row.answerer.looks}
 # Models from format 1 keep the answerer and the queriers that their classifiers were trained with.
 _FIRST_METHODS = METHODS | {
     name: replace(METHODS[name], answerer=FIRST_QA, **changes)
@@ -161,7 +164,7 @@ _FIRST_METHODS = METHODS | {
 
 
 def methods_of(model: Model) -> list[Method]:
-    rows = _FIRST_METHODS if model.weights.first_answerer else METHODS
+    rows = _FIRST_METHODS if model.weights.first_answerer else ROW_METHODS if model.card.unpictured else METHODS
     return [method for method in rows.values() if method.name in model.card.methods]
 
 

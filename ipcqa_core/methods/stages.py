@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ipcqa_core.classifiers.history import History
+from ipcqa_core.methods.groups import lead_of
 from ipcqa_core.methods.record import Guess, Stage, Step
 from ipcqa_core.methods.registry import Method
 from ipcqa_core.models.card import Card
@@ -22,7 +23,9 @@ GUESSES = 4
 def top_guesses(card: Card, probabilities: Tensor, count: int = GUESSES) -> tuple[Guess, ...]:
     shares, classes = probabilities.sort(descending=True, stable=True)
     ranked = zip(classes[:count].tolist(), shares[:count].tolist(), strict=True)
-    return tuple(Guess(card.labels[index], card.class_ids[index], share) for index, share in ranked)
+    return tuple(
+        Guess(card.labels[n], card.class_ids[n], share, card.species.get(card.class_ids[n])) for n, share in ranked
+    )
 
 
 def stages_of(
@@ -62,7 +65,9 @@ def stages_of(
         guess = card.labels[leader], card.class_ids[leader], confidence
         return Step(texts[question], answer, code, *guess, score, weight, question in corrected, *place(question))
 
-    return tuple(
-        Stage(tuple(islice(map(step, *rows), count)), top_guesses(card, final[n]), accuracy[n] if accuracy else None)
-        for n, (count, *rows) in enumerate(zip(counts.tolist(), *columns, strict=True))
-    )
+    def stage(n: int, count: int, *rows: list) -> Stage:
+        guesses = top_guesses(card, final[n])
+        tested = accuracy[n] if accuracy and guesses[0].class_id in card.pictured else None
+        return Stage(tuple(islice(map(step, *rows), count)), guesses, lead_of(card, guesses[0], final[n]), tested)
+
+    return tuple(map(stage, range(lengths), counts.tolist(), *columns))

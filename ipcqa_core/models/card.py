@@ -1,10 +1,11 @@
 """`model.json`: everything about a model that is not a tensor."""
 
+from dataclasses import dataclass
 from typing import Annotated, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from ipcqa_core.vision.backbone import BackboneId
+from ipcqa_core.vision.checkpoints import BackboneId
 
 FORMAT = "ipcqa-model"
 FORMAT_VERSION = 2
@@ -18,6 +19,13 @@ class MethodRecord(BaseModel):
     # For each classifier, the share of test pictures named correctly after 1, 2, … questions.
     accuracy: dict[str, list[float]] = {}
     training_seconds: float
+
+
+@dataclass(frozen=True)
+class Species:
+    scientific_name: str
+    group: str  # the everyday word, such as "gull"
+    link: Annotated[str, Field(pattern="^(https?://.*)?$")]  # to read more; never fetched
 
 
 class Card(BaseModel):
@@ -36,11 +44,19 @@ class Card(BaseModel):
     labels: list[str]
     questions: list[str] = Field(min_length=1)
     table: list[Annotated[str, Field(pattern="^[-sy]+$")]]  # a row per class, one of `MARKS` per question
+    species: dict[str, Species] = {}  # by class id
+    unpictured: int = Field(default=0, ge=0)  # the last so many classes are known only by their names and rows
+    thumbnails: bool | None = None  # whether the training pictures were tiny, if that is known
     outsiders: list[str] = []  # words for what is none of the classes
+    other_birds: list[str] = []  # more of them, for a bird model
     attributes: list[str] = []  # the supervised methods' questions
     methods: dict[str, MethodRecord] = {}
     shared_seconds: dict[str, float] = {}  # the training time of what methods share
     checksums: dict[Annotated[str, Field(pattern=r"^[a-z][a-z.-]*$")], str] = {}  # weights -> SHA-256 of its file
+
+    @property
+    def pictured(self) -> list[str]:
+        return self.class_ids[: len(self.class_ids) - self.unpictured]
 
     @model_validator(mode="after")
     def _sizes_agree(self) -> Self:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 import safetensors.torch
 from pydantic import ValidationError
@@ -16,11 +17,15 @@ from ipcqa_core.models.model import Model
 from ipcqa_core.models.weights import Weights, kind_of
 from ipcqa_core.support.files import replacing_folder
 from ipcqa_core.support.stored import Stored
+from ipcqa_core.vision.locator import Locator
 
 CARD_FILE = "model.json"
 # A user's own test pictures, embedded. Not part of the model, and never exported.
 HELD_OUT_FILE = "held-out.npz"
-SHIPPED = ("cub", "cifar10", "cifar100")
+SHIPPED = ("birds", "cub", "cifar10", "cifar100")
+SHARES_WITH = {MODELS / "birds": MODELS / "cub"}  # a file that is the same in both is shipped once
+# By checksum: models with the same locator hold the same object, so a picture's subject is found once for all.
+_LOCATORS: WeakValueDictionary[str, Stored] = WeakValueDictionary()
 
 
 def locate(model: str | os.PathLike[str]) -> Path:
@@ -33,7 +38,8 @@ def locate(model: str | os.PathLike[str]) -> Path:
 
 
 def weights_file(folder: Path, name: str) -> Path:
-    return folder / f"{name}.safetensors"
+    path = folder / f"{name}.safetensors"
+    return SHARES_WITH[folder] / path.name if folder in SHARES_WITH and not path.exists() else path
 
 
 def model_files(folder: Path) -> list[Path]:
@@ -84,21 +90,24 @@ def _read(folder: Path, card: Card, name: str) -> Stored:
     if hashlib.sha256(content).hexdigest() != card.checksums[name]:
         raise ModelError(f"The model {folder} is damaged: {path.name} does not match its checksum.")
     kind, stored = kind_of(name), safetensors.torch.load(content)
-    return kind.restore(format1.renamed(kind, stored) if card.format_version == 1 else stored)
+    weights = kind.restore(format1.renamed(kind, stored) if card.format_version == 1 else stored)
+    return _LOCATORS.setdefault(card.checksums[name], weights) if kind is Locator else weights
 
 
 def save_model(model: Model, folder: Path, held_out: bytes | None = None) -> None:
     """All or nothing. Files in the folder that are not the old model's are kept."""
     try:
-        old = model_files(folder)
+        old = [folder / path.name for path in model_files(folder)]
     except ModelError:
         old = []
+    shared = read_card(other).checksums if (other := SHARES_WITH.get(folder.resolve())) else {}
     with replacing_folder(folder, dropping=[*old, folder / HELD_OUT_FILE]) as fresh:
         if held_out is not None:
             (fresh / HELD_OUT_FILE).write_bytes(held_out)
         card = model.card.model_copy(update={"format_version": FORMAT_VERSION, "checksums": {}})
         for name, weights in model.weights.files().items():
             content = safetensors.torch.save(weights.stored())
-            weights_file(fresh, name).write_bytes(content)
             card.checksums[name] = hashlib.sha256(content).hexdigest()
+            if card.checksums[name] != shared.get(name):
+                weights_file(fresh, name).write_bytes(content)
         (fresh / CARD_FILE).write_text(card.model_dump_json(indent=1) + "\n", encoding="utf-8")

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self, TypeVar
 
+from ipcqa_core.answerers.clip_qa import ClipQA
 from ipcqa_core.answerers.clip_space import ClipSpace
 from ipcqa_core.answerers.concept_qa import ConceptPredictor, ConceptQA
 from ipcqa_core.answerers.region_qa import RegionQA
@@ -13,6 +14,7 @@ from ipcqa_core.classifiers.networks import Logistic, Mlp
 from ipcqa_core.errors import ModelError
 from ipcqa_core.queriers.belief import Trust
 from ipcqa_core.queriers.first_ip_omp import AnswerStatistics
+from ipcqa_core.queriers.naming import Naming
 from ipcqa_core.queriers.variational import QuerierNetwork
 from ipcqa_core.support.stored import Network, Stored
 from ipcqa_core.vision.locator import Locator
@@ -26,6 +28,8 @@ SHARED: dict[str, tuple[str, type[Stored]]] = {  # file -> field of `Weights`, a
     "locator": ("locator", Locator),
     "probe": ("probe", Probe),
     "region-answerer": ("region_answerer", RegionQA),
+    "clip-answerer": ("clip_answerer", ClipQA),
+    "naming": ("naming", Naming),
     "trust": ("trust", Trust),
     "answerer": ("first_answerer", ConceptQA),
     "table": ("bayes_table", BayesTable),
@@ -70,7 +74,10 @@ class Weights:
     region_answerer: RegionQA | None = None
     bayes_table: BayesTable | None = None
     trust: Trust | None = None
-    # Models from format 1 have these instead of the first three and the last
+    # With classes that have no pictures
+    clip_answerer: ClipQA | None = None
+    naming: Naming | None = None
+    # Models from format 1 have these instead of the locator, probe, region answerer and trust
     first_answerer: ConceptQA | None = None
     answer_statistics: AnswerStatistics | None = None
     # The paper's methods'

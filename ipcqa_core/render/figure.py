@@ -74,7 +74,7 @@ def _heading(sheet: _Sheet, explanation: ExplanationRecord) -> None:
         title, detail = explanation.label, f"{sure}."
     else:
         title, detail = (
-            UNFAMILIAR,
+            UNFAMILIAR[explanation.familiarity],
             f"Closest guess: {explanation.label}, {sure}.",
         )
     if record := track_record(explanation, explanation.stage):

@@ -17,8 +17,8 @@ def _text(words: str, style: str = "") -> Text:
     return Text(printable(words), style)  # a plain string would be read as markup
 
 
-def show_unfamiliar(console: Console, hints: list[str]) -> None:
-    console.print(_text(" ".join([f"{UNFAMILIAR}.", *hints]), "yellow"))
+def show_unfamiliar(console: Console, explanation: ExplanationRecord, hints: list[str]) -> None:
+    console.print(_text(" ".join([f"{UNFAMILIAR[explanation.familiarity]}.", *hints]), "yellow"))
 
 
 def show_steps(console: Console, explanation: ExplanationRecord, wanted_confidence: float | None) -> None:

@@ -2,6 +2,7 @@
 
 import base64
 import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -63,7 +64,7 @@ def view_of(explanation: ExplanationRecord) -> dict[str, Any]:
 
 
 def guess_view(guess: Guess) -> dict[str, Any]:
-    return vars(guess) | {"percent": percent(guess.confidence)}
+    return asdict(guess) | {"percent": percent(guess.confidence)}
 
 
 def results_view() -> dict[str, Any]:

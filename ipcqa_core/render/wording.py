@@ -2,11 +2,15 @@
 
 from typing import Any
 
-from ipcqa_core.methods.record import ExplanationRecord, Stage, Step
+from ipcqa_core.methods.record import ExplanationRecord, Familiarity, Stage, Step
 
 WORDS = {True: "Yes", False: "No", None: "Can't tell"}
 ICONS = {True: "✓", False: "✕", None: "?"}
-UNFAMILIAR = "This doesn't look like anything this model knows"
+UNFAMILIAR = {
+    Familiarity.UNKNOWN: "This doesn't look like anything this model knows",
+    Familiarity.UNKNOWN_BIRD: "A bird, but not one that I know",
+    Familiarity.NOT_A_BIRD: "This doesn't look like a bird",
+}
 
 
 def percent(share: float) -> str:

@@ -19,7 +19,7 @@ from ipcqa_core.models.folder import HELD_OUT_FILE, SHIPPED, model_files
 from ipcqa_core.render.view import document, results_view, script_literal, view_of
 from ipcqa_core.support.files import check_replaceable, replacing_folder
 from ipcqa_core.ui.catalogue import Catalogue, page_script
-from ipcqa_core.vision.backbone import WEIGHTS_FILE, extra_packages
+from ipcqa_core.vision.checkpoints import WEIGHTS_FILE, extra_packages
 from ipcqa_core.vision.patch_encoder import PATCH_WEIGHTS_FILE, REPOSITORY, REVISION
 from ipcqa_core.vision.pictures import load_picture
 

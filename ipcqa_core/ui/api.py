@@ -7,14 +7,13 @@ from gradio.context import LocalContext
 
 from ipcqa_core.errors import IpcqaError
 from ipcqa_core.models.card import DEFAULT_LENGTH
-from ipcqa_core.models.folder import SHIPPED
 from ipcqa_core.ui.service import Service
 from ipcqa_core.ui.visitors import Visitor, address_of
 
 
 def add_api(page: gr.Blocks, service: Service) -> None:
     async def explain(
-        request: gr.Request, image: Any, model: str = SHIPPED[0], length: int = DEFAULT_LENGTH
+        request: gr.Request, image: Any, model: str = "cub", length: int = DEFAULT_LENGTH
     ) -> dict[str, Any]:
         """Classify an uploaded picture, and explain the verdict with `length` yes/no questions."""
         path = image.get("path") if isinstance(image, dict) else image
@@ -25,7 +24,7 @@ def add_api(page: gr.Blocks, service: Service) -> None:
 
     inputs = [
         gr.File(label="image", visible=False),
-        gr.Textbox(SHIPPED[0], label="model", visible=False),
+        gr.Textbox("cub", label="model", visible=False),
         gr.Number(DEFAULT_LENGTH, label="length", visible=False),
     ]
     # No limit here: the service queues the work, and says "busy" when it is full.

@@ -9,8 +9,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, StrictBool, ValidationError
 
+from ipcqa_core.choosing import Chooser
 from ipcqa_core.errors import IpcqaError, PictureError, UsageError
-from ipcqa_core.explainer import Explainer, fitting_model
+from ipcqa_core.explainer import Explainer
 from ipcqa_core.explanation import Explanation, checked_length
 from ipcqa_core.methods.contrast import Contrast
 from ipcqa_core.methods.registry import find_method
@@ -132,10 +133,9 @@ class Service:
 
     def _view(self, explainer: Explainer, sight: Sight, request: Request) -> dict[str, Any]:
         explanation = self._explain(explainer, sight, request)
-        others = () if explanation.familiar else self.catalogue.explainers.values()
         lengths, correctable = range(1, explanation.length + 1), not explanation.caption.score_name
         return view_of(explanation) | {
-            "fitting_model": fitting_model(sight, others),
+            "fitting_model": Chooser(list(self.catalogue.explainers.values())).better_than(explainer, sight),
             "model_answers": explainer.own_answers(
                 sight, [question for question, _ in request.corrections], request.method
             ),

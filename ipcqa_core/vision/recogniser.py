@@ -19,7 +19,7 @@ class Recogniser(Statistics):
     bias: Tensor
     whitener: Tensor  # (D, D): makes the spread within classes round
     centres: Tensor  # (C, D): the class means, whitened
-    names: Tensor  # (C, D): the class names' text embeddings
+    names: Tensor  # the class names' text embeddings, those of classes without pictures too
     outsiders: Tensor  # (N, D): the same for things that are none of the classes
     name_trust: Tensor  # (): 1 if CLIP knows the classes by name, else 0
     temperature: Tensor  # ()
@@ -34,6 +34,13 @@ class Recogniser(Statistics):
     def zero_shot(self, embeddings: Tensor) -> Tensor:
         return CLIP_SCALE * embeddings @ self.names.T
 
+    def outsider_logits(self, embeddings: Tensor) -> Tensor:
+        return CLIP_SCALE * embeddings @ self.outsiders.T
+
+    def name_margin(self, embeddings: Tensor) -> Tensor:
+        """The log odds of the classes' names against the outsiders', (B,)."""
+        return self.zero_shot(embeddings).logsumexp(dim=1) - self.outsider_logits(embeddings).logsumexp(dim=1)
+
     def distance(self, embeddings: Tensor) -> Tensor:
         """Mahalanobis distance to the nearest class."""
         return torch.cdist((embeddings - self.mean) @ self.whitener, self.centres).amin(dim=1)
@@ -44,11 +51,10 @@ class Recogniser(Statistics):
     def signs(self, embeddings: Tensor) -> Tensor:
         """Three signs of belonging, (B, 3): the top logit, the angle to a class, class names against outsiders."""
         direction = F.normalize((embeddings - self.mean) @ self.whitener)
-        outside = (CLIP_SCALE * embeddings @ self.outsiders.T).logsumexp(dim=1)
         signs = [
             self.probe(embeddings).amax(dim=1),
             (direction @ F.normalize(self.centres).T).amax(dim=1),
-            self.zero_shot(embeddings).logsumexp(dim=1) - outside,
+            self.name_margin(embeddings),
         ]
         return torch.stack(signs, dim=1)
 

@@ -1,5 +1,6 @@
 """A picture, and what the encoders have made of its areas so far. Any model can explain it."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,12 +11,19 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
-from ipcqa_core.vision.backbone import Backbone, BackboneId
+from ipcqa_core.vision.backbone import Backbone
+from ipcqa_core.vision.checkpoints import BackboneId
 from ipcqa_core.vision.framing import WHOLE, Box, Crop, Preview
 from ipcqa_core.vision.patch_encoder import PATCH_SIDE, PATCHES, TOKEN_WIDTH, patch_pixels, shared_patch_encoder
+from ipcqa_core.vision.pictures import PictureSource, load_picture
 
+THUMBNAIL_SIDE = 64
 # (the encoder's fingerprint, its input, how to encode it) -> its output. Training passes a cache.
 Recall = Callable[[str, np.ndarray, Callable[[np.ndarray], Tensor]], Tensor]
+
+
+def is_thumbnail(picture: Image.Image) -> bool:
+    return max(picture.size) <= THUMBNAIL_SIDE
 
 
 def afresh(fingerprint: str, pixels: np.ndarray, encode: Callable[[np.ndarray], Tensor]) -> Tensor:
@@ -53,6 +61,10 @@ class Sight:
         return Preview.of(self.picture)
 
     @property
+    def is_thumbnail(self) -> bool:
+        return is_thumbnail(self.picture)
+
+    @property
     def bytes(self) -> int:
         views = list(self._views.values())
         return 4 * self.picture.width * self.picture.height + sum(v.pixels.nbytes + v.patches.nbytes for v in views)
@@ -76,3 +88,10 @@ class Sight:
                 self._recall(backbone.fingerprint, pixels, backbone.encode).view(1, -1).float()
             )
         return self._embeddings[key]
+
+
+def sight_of(image: PictureSource | Sight, crop: Crop | None = None) -> Sight:
+    """Reads the picture, and encodes nothing yet."""
+    if not isinstance(image, Sight):
+        return Sight(load_picture(image), "" if isinstance(image, Image.Image) else os.fspath(image), crop)
+    return image if crop in (None, image.crop) else Sight(image.picture, image.name, crop)

@@ -12,17 +12,17 @@ from samples import CRAB, example
 from ipcqa_core.spaces import publish
 from ipcqa_core.spaces.export import MANIFEST
 from ipcqa_core.ui.service import Request
-from ipcqa_core.vision.backbone import DEFAULT_BACKBONE
+from ipcqa_core.vision.checkpoints import DEFAULT_BACKBONE
 from ipcqa_train.benchmarks.serving import page_request, page_upload, running_server
 
 JSON = {"Content-Type": "application/json"}
 
 
 def try_every_action(page, model, rival):
-    request = {"model": model, "picture": page_upload(page, example("duck")), "rival": rival, "length": 3}
+    request = {"model": model, "picture": page_upload(page, example("wren")), "rival": rival, "length": 3}
     choices = {name: get_args(Request.model_fields[name].annotation) for name in ("action", "format")}
     cases = [{"action": action, "question": "wings"} for action in choices["action"]]
-    cases += [{"action": "export", "format": name, "picture": {"example": "duck"}} for name in choices["format"]]
+    cases += [{"action": "export", "format": name, "picture": {"example": "wren"}} for name in choices["format"]]
     for case in [*cases, {"action": "ask", "question": "a top hat"}]:
         assert list(page_request(page, **request | case)) == ["result"], case
 

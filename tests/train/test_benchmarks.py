@@ -1,15 +1,15 @@
 import torch
-from samples import DUCK, PELICAN
+from samples import OWL, WREN
 
 from ipcqa_train.benchmarks.precision import compare
 
 
-def test_the_precision_benchmark_counts_a_lost_picture(birds):
-    exact = torch.cat([birds.look(path).embedding for path in (DUCK, PELICAN)])
-    labels = torch.tensor([birds.model.card.class_ids.index(name) for name in ("087.Mallard", "101.White_Pelican")])
+def test_the_precision_benchmark_counts_a_lost_picture(cub):
+    exact = torch.cat([cub.look(path).embedding for path in (WREN, OWL)])
+    labels = torch.tensor([cub.model.card.class_ids.index(name) for name in ("087.Mallard", "101.White_Pelican")])
 
     def lost(fast):
-        return next(f.value for f in compare(birds.model, fast, exact, labels) if f.work.startswith("Lost at 10"))
+        return next(f.value for f in compare(cub.model, fast, exact, labels) if f.work.startswith("Lost at 10"))
 
     assert lost(exact) == 0
     assert lost(exact[[0, 0]]) == 50

@@ -59,7 +59,7 @@ def test_retraining_embeds_nothing_again_reports_and_is_seeded(train, own_model,
 
 
 def test_every_method_names_photos_that_it_was_not_trained_on(train, tmp_path):
-    photos = {"bird": ("duck", "lark", "kingfisher", "pelican"), "beast": ("cat", "horse", "kangaroo", "cow", "dog")}
+    photos = {"bird": ("wren", "lark", "kingfisher", "tawny_owl"), "beast": ("cat", "horse", "kangaroo", "cow", "dog")}
     for name, (*trained_on, tested) in photos.items():
         for source in trained_on:
             save_views(example(source), tmp_path / "split" / "train" / name, 4, source)

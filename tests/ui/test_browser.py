@@ -6,7 +6,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from PIL import Image
 from playwright.sync_api import expect
-from samples import CRAB, DUCK, PELICAN, PINCERS, TRUCK, example
+from samples import CRAB, OWL, PINCERS, TRUCK, WREN, example
 
 from ipcqa_core import Explainer
 from ipcqa_core.vision.pictures import load_picture
@@ -66,8 +66,8 @@ def upload(page, path):
     page.get_by_label("Upload a picture").set_input_files(path)
 
 
-def test_opens_explained_and_shows_other_examples(page, birds, explainers):
-    first = birds.explain(DUCK)
+def test_opens_explained_and_shows_other_examples(page, cub, explainers):
+    first = cub.explain(WREN)
     expect(verdict(page)).to_have_text(first.label)
     expect(traits(page)).to_have_text(shown(first))
     page.get_by_role("radio", name="CIFAR-100").check()
@@ -78,9 +78,9 @@ def test_opens_explained_and_shows_other_examples(page, birds, explainers):
     expect(page.locator(".iq-classes li")).to_have_count(6)  # five trees, and the streetcar
 
 
-def test_the_slider_and_play_need_no_request(page, birds):
+def test_the_slider_and_play_need_no_request(page, cub):
     page.wait_for_timeout(1000)
-    sent, explanation = [], birds.explain(DUCK)
+    sent, explanation = [], cub.explain(WREN)
     page.on("request", lambda request: request.url.startswith("http") and sent.append(request.url))
     slider = page.get_by_role("slider", name="Explanation length")
     box = slider.bounding_box()
@@ -101,20 +101,20 @@ def test_the_slider_and_play_need_no_request(page, birds):
     assert sent == []
 
 
-def test_a_bad_file_names_its_cause_and_an_upload_then_works(page, birds, tmp_path):
-    for content, cause in ((b"", "empty"), (b"hello", "not a picture"), (DUCK.read_bytes()[:2000], "cut off")):
+def test_a_bad_file_names_its_cause_and_an_upload_then_works(page, cub, tmp_path):
+    for content, cause in ((b"", "empty"), (b"hello", "not a picture"), (WREN.read_bytes()[:2000], "cut off")):
         (tmp_path / "bad.png").write_bytes(content)
         upload(page, tmp_path / "bad.png")
         expect(page.locator(".iq-alert")).to_contain_text(cause)
         expect(rows(page)).to_have_count(5)
-    load_picture(PELICAN).save(tmp_path / "<b>bird.tiff")
+    load_picture(OWL).save(tmp_path / "<b>bird.tiff")
     upload(page, tmp_path / "<b>bird.tiff")
-    expect(traits(page)).to_have_text(shown(birds.explain(PELICAN)))
+    expect(traits(page)).to_have_text(shown(cub.explain(OWL)))
     expect(page.locator(".iq-alert")).to_be_empty()
 
 
 def test_an_off_centre_bird_is_found_by_moving_the_square(page, tmp_path):
-    bird = load_picture(DUCK)
+    bird = load_picture(WREN)
     wide = Image.new("RGB", (4 * max(bird.size), max(bird.size)), "white")
     wide.paste(bird, (0, 0))
     wide.save(tmp_path / "wide.png")
@@ -134,19 +134,19 @@ def test_an_unfamiliar_picture_points_to_a_model_that_fits(page):
     expect(verdict(page)).to_have_text(["Truck"])
 
 
-def test_two_visitors_correct_and_undo_apart(page, visit, birds):
-    other, before = visit(), birds.explain(DUCK)
+def test_two_visitors_correct_and_undo_apart(page, visit, cub):
+    other, before = visit(), cub.explain(WREN)
     first, second = before.steps[:2]
     rows(page).nth(1).locator("button.iq-pill").press("Enter")
     rows(other).nth(0).get_by_role("button", name="Can't tell").click()
     expect(page.locator("[data-corrected] .iq-trait")).to_have_text([shown(before)[1]])
-    expect(traits(page)).to_have_text(shown(birds.explain(DUCK, answers={second.question: not second.answer})))
+    expect(traits(page)).to_have_text(shown(cub.explain(WREN, answers={second.question: not second.answer})))
     expect(rows(page).nth(1).locator("button.iq-pill")).to_be_focused()
     page.get_by_role("button", name="Undo your answer").click()
     expect(page.locator("[data-corrected]")).to_have_count(0)
     expect(traits(page)).to_have_text(shown(before))
     expect(other.locator("[data-corrected] .iq-pill")).to_contain_text("Can't tell")
-    expect(traits(other)).to_have_text(shown(birds.explain(DUCK, answers={first.question: None})))
+    expect(traits(other)).to_have_text(shown(cub.explain(WREN, answers={first.question: None})))
 
 
 def test_a_free_question_stays_text_and_why_not_answers(page):
@@ -159,8 +159,8 @@ def test_a_free_question_stays_text_and_why_not_answers(page):
     expect(page.get_by_text("These answers speak against Blue Jay")).to_be_visible()
 
 
-def test_a_whole_game_with_an_undo_and_a_wrong_answer(page, birds):
-    card = birds.model.card
+def test_a_whole_game_with_an_undo_and_a_wrong_answer(page, cub):
+    card = cub.model.card
     marks = dict(zip(card.questions, card.table[card.labels.index("Blue Jay")], strict=True))
     page.get_by_role("tab", name="You answer").click()
     prompt, turn, answered = page.locator(".iq-prompt"), page.locator(".iq-turn"), page.locator(".iq-answered li")
@@ -227,7 +227,7 @@ def test_a_click_during_an_upload_neither_drops_nor_corrects_it(page, explainers
     held = []
     page.route(re.compile("/upload($|[?])"), lambda route: held.append(route))
     with page.expect_request(re.compile("/upload($|[?])")):
-        upload(page, picture := TRUCK if impatience == "model" else PELICAN)
+        upload(page, picture := TRUCK if impatience == "model" else OWL)
     if impatience == "model":
         page.get_by_role("radio", name="CIFAR-10", exact=True).check()
     else:
@@ -256,7 +256,7 @@ def test_a_hung_request_gives_way_to_a_newer_one_or_times_out(page, route):
 
 def test_an_expired_upload_says_so_and_blocks_neither_a_model_nor_the_game(page):
     with page.expect_response(re.compile("/upload$")) as stored:
-        upload(page, PELICAN)
+        upload(page, OWL)
     expect(verdict(page)).to_contain_text("Pelican")
     Path(stored.value.json()[0]).unlink()
     rows(page).first.locator("button.iq-pill").click()
@@ -268,7 +268,7 @@ def test_an_expired_upload_says_so_and_blocks_neither_a_model_nor_the_game(page)
 
 
 def test_quick_arrow_keys_all_move_the_square(page, tmp_path):
-    load_picture(DUCK).resize((1000, 200)).save(tmp_path / "wide.png")
+    load_picture(WREN).resize((1000, 200)).save(tmp_path / "wide.png")
     upload(page, tmp_path / "wide.png")
     square = page.locator(".iq-picture .iq-seen")
     expect(square).to_have_attribute("style", re.compile("left: 40%"))

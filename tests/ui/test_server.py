@@ -9,7 +9,7 @@ import httpx
 import pytest
 from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
-from samples import DOG, DUCK, PELICAN, TRUCK
+from samples import DOG, OWL, TRUCK, WREN
 
 from ipcqa_core.ui import uploads
 from ipcqa_core.ui.catalogue import Catalogue
@@ -37,7 +37,7 @@ def call(server, *data):
 
 
 def test_visitors_at_once_each_get_the_librarys_result(client, explainers):
-    cases = [(DUCK, "cub", 3), (PELICAN, "cub", 5), (TRUCK, "cifar10", 1), (DOG, "cifar100", 20)] * 2
+    cases = [(WREN, "cub", 3), (OWL, "cub", 5), (TRUCK, "cifar10", 1), (DOG, "cifar100", 20)] * 2
     with ThreadPoolExecutor(8) as pool:
         results = list(pool.map(lambda c: client.predict(handle_file(c[0]), *c[1:], api_name="/explain"), cases))
     assert results == [explainers[m].explain(path, n).to_dict() | {"image": path.name} for path, m, n in cases]
@@ -47,8 +47,8 @@ def test_the_api_names_what_is_wrong(client, own_model, tmp_path):
     (tmp_path / "notes.jpg").write_text("hello")
     cases = [
         (tmp_path / "notes.jpg", "cub", 5, "not a picture"),
-        (DUCK, "cub", 21, "1 to 20"),
-        (DUCK, str(own_model), 5, "no other"),
+        (WREN, "cub", 21, "1 to 20"),
+        (WREN, str(own_model), 5, "no other"),
     ]
     for path, model, length, cause in cases:
         with pytest.raises(AppError, match=cause):
@@ -57,8 +57,8 @@ def test_the_api_names_what_is_wrong(client, own_model, tmp_path):
 
 def test_only_uploaded_files_are_taken(server, stand_in, tmp_path):
     fetched, meta = [], {"meta": {"_type": "gradio.FileData"}}
-    address = stand_in(lambda request: fetched.append(request.path) or (200, {}, DUCK.read_bytes())) + "/duck.png"
-    own, private = {"path": upload(server, DUCK)} | meta, str(shutil.copy(DUCK, tmp_path))
+    address = stand_in(lambda request: fetched.append(request.path) or (200, {}, WREN.read_bytes())) + "/wren.png"
+    own, private = {"path": upload(server, WREN)} | meta, str(shutil.copy(WREN, tmp_path))
     assert "Mallard" in call(server, own, "cub", 5)
     for foreign in (
         {"path": address} | meta,
@@ -92,13 +92,13 @@ def test_uploads_are_deleted_when_cut_when_old_and_at_shutdown(tmp_path, capfd, 
         cut_upload(address, 2**21)
         refusal = httpx.post(f"{address}gradio_api/upload", files={"files": bytes(5 * 2**20)})
         assert refusal.status_code == 507 and "no room" in refusal.json()["error"]
-        path = upload(address, DUCK)
-        assert list(tmp_path.rglob("duck.png"))
+        path = upload(address, WREN)
+        assert list(tmp_path.rglob("wren.png"))
         deadline = time.monotonic() + 60
         while list(folder.iterdir()) and time.monotonic() < deadline:
             time.sleep(0.2)
         assert not list(folder.iterdir()) and "has expired" in call(address, {"path": path}, "cub", 5)
-        upload(address, PELICAN)
+        upload(address, OWL)
         process.send_signal(ending)
         process.wait(60)
     assert not list(tmp_path.glob("ipcqa-*")) and "Traceback" not in capfd.readouterr().err
@@ -107,13 +107,13 @@ def test_uploads_are_deleted_when_cut_when_old_and_at_shutdown(tmp_path, capfd, 
 def test_the_page_embeds_a_picture_once_and_refuses_other_files(monkeypatch, tmp_path):
     service, embedded, embed = Service(Catalogue(), uploads.Uploads(tmp_path, 0)), [], Backbone.embed_pixels
     monkeypatch.setattr(Backbone, "embed_pixels", lambda self, pixels: embedded.append(1) or embed(self, pixels))
-    request = {"action": "explain", "model": "cub", "picture": {"example": "duck"}}
+    request = {"action": "explain", "model": "cub", "picture": {"example": "wren"}}
     for change in ({}, {"model": "cifar10"}, {"method": "evidence"}, {"corrections": [["a red head", True]]}):
         assert json.dumps(asyncio.run(service.respond(request | change, Visitor()))["result"])
     assert len(embedded) == 1
     for change in (
-        {"picture": {"upload": str(DUCK)}},
-        {"picture": {"example": "../duck"}},
+        {"picture": {"upload": str(WREN)}},
+        {"picture": {"example": "../wren"}},
         {"crop": {"x": 7}},
         {"action": 1},
     ):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import httpx
 import pytest
-from samples import DUCK
+from samples import WREN
 
 from ipcqa_core import Explainer
 from ipcqa_core.ui.catalogue import Catalogue
@@ -78,14 +78,14 @@ def test_the_page_the_api_and_a_download_pass_a_greedy_client(held):
         held.call("greedy")
     held.waiting(48)
     request = {"action": "explain", "model": "cub"}
-    assert page_request(held.client, **request | {"action": "export", "picture": {"example": "duck"}})["result"]
+    assert page_request(held.client, **request | {"action": "export", "picture": {"example": "wren"}})["result"]
     with ThreadPoolExecutor(1) as pool:
-        reply = pool.submit(page_request, held.client, picture=page_upload(held.client, DUCK), **request)
+        reply = pool.submit(page_request, held.client, picture=page_upload(held.client, WREN), **request)
         held.call("session", session_hash="other")
         held.call("proxied", headers={"X-Forwarded-For": "192.0.2.1, 10.0.0.1"})
         lines = held.service._encoding._lines
         until(lambda: len(lines) == 2 and len(lines["127.0.0.1"]) == 3)
-        assert set(held.finish()[1:4]) == {"duck.png", "session", "proxied"} and "result" in reply.result()
+        assert set(held.finish()[1:4]) == {"wren.png", "session", "proxied"} and "result" in reply.result()
 
 
 def test_the_work_of_those_who_hung_up_is_dropped(held):

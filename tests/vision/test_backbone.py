@@ -6,12 +6,12 @@ import pytest
 import torch
 from PIL import Image
 from pydantic import TypeAdapter
-from samples import DOG, DUCK
+from samples import DOG, WREN
 
 from ipcqa_core.errors import BackboneError
-from ipcqa_core.vision.backbone import (
+from ipcqa_core.vision.backbone import Backbone
+from ipcqa_core.vision.checkpoints import (
     DEFAULT_BACKBONE,
-    Backbone,
     BackboneId,
     extra_packages,
     find_backbone,
@@ -37,11 +37,11 @@ def test_pictures_embed_as_in_stock_open_clip(stock, precision):
     assert (Backbone(DEFAULT_BACKBONE, precision).embed_picture(picture) * expected).sum() > LEAST_COSINE[precision]
 
 
-def test_texts_embed_as_in_stock_open_clip(stock, birds):
+def test_texts_embed_as_in_stock_open_clip(stock, cub):
     texts = ["a red crest", "a long, thin, pointed bill"]
     with torch.no_grad():
         expected = stock.encode_text(open_clip.get_tokenizer("ViT-B-16")(texts), normalize=True)
-    assert torch.allclose(birds.backbone.embed_texts(texts), expected, atol=1e-5)
+    assert torch.allclose(cub.backbone.embed_texts(texts), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("precision", LEAST_COSINE, ids=str)
@@ -65,7 +65,7 @@ def test_a_second_backbone_embeds_as_in_stock_open_clip():
     identity = find_backbone("ViT-B-32:openai")
     assert identity.architecture == "ViT-B-32-quickgelu" and len(identity.revision) == 40
     backbone, stock = Backbone(identity, torch.float32), stock_model(identity)
-    pictures, texts = [load_picture(DOG), load_picture(DUCK)], ["a dog", "a duck"]
+    pictures, texts = [load_picture(DOG), load_picture(WREN)], ["a dog", "a wren"]
     seen, read = torch.cat([backbone.embed_picture(picture) for picture in pictures]), backbone.embed_texts(texts)
     with torch.no_grad():
         pixels = torch.stack([open_clip.image_transform(224, is_train=False)(picture) for picture in pictures])

@@ -16,7 +16,7 @@ from ipcqa_core.gallery import gallery
 from ipcqa_core.methods.loop import ask_many
 from ipcqa_core.methods.registry import METHODS
 from ipcqa_core.models.model import Model
-from ipcqa_core.vision.backbone import stock_model
+from ipcqa_core.vision.checkpoints import stock_model
 from ipcqa_core.vision.device import choose_precision
 from ipcqa_core.vision.focus import Features
 from ipcqa_core.vision.pictures import load_picture
@@ -45,7 +45,7 @@ def measure() -> Iterator[Figure]:
 
 def _embedding(explainer: Explainer, folder: Path) -> Iterator[Figure]:
     backbone = explainer.backbone
-    model = stock_model(backbone.identity, backbone.device)
+    model = stock_model(backbone.identity).to(backbone.device)
     preprocess = open_clip.image_transform(backbone.resolution, is_train=False)
 
     @torch.no_grad()

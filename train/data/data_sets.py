@@ -1,4 +1,4 @@
-"""The three built-in data sets: what they are, and how to get and read their official archives."""
+"""The built-in data sets: what they are, and how to get and read their official archives."""
 
 import tarfile
 import tempfile
@@ -7,11 +7,12 @@ from pathlib import Path
 
 import torchvision
 
-from ipcqa_assets import QUESTIONS, rows_of
+from ipcqa_assets import SPECIES, rows_of
 from ipcqa_core.errors import DataError
 from ipcqa_core.methods.free_questions import ANY_SUBJECT
-from ipcqa_core.models.card import BIRD
+from ipcqa_core.models.card import BIRD, Species
 from ipcqa_core.support.cache import cache_folder
+from ipcqa_core.support.names import plain
 from ipcqa_train.data.folders import Item, Listing
 
 CUB_URL = "https://data.caltech.edu/records/65de6-vp158/files/CUB_200_2011.tgz"
@@ -23,30 +24,43 @@ _CIFAR = {"cifar10": torchvision.datasets.CIFAR10, "cifar100": torchvision.datas
 @dataclass(frozen=True)
 class Description:
     title: str
-    scope: str
+    scope: str  # with a gap for the number of classes
     subject: str = ANY_SUBJECT
     notice: str = ""
-    outsiders: tuple[str, ...] = ("things",)  # word lists in assets/outsiders
+    pictures: str = ""  # the data set whose pictures and table it adds rows to
 
 
+_CUB_NOTICE = "Trained on CUB-200-2011, whose photos are for non-commercial research."
 DATA_SETS = {
-    "cub": Description(
-        "Birds",
-        "one of 200 mostly North American species",
-        subject=BIRD,
-        notice="Trained on CUB-200-2011, whose photos are for non-commercial research.",
-        outsiders=("things", "birds"),
-    ),
-    "cifar10": Description("CIFAR-10", "one of 10 animals and vehicles"),
-    "cifar100": Description("CIFAR-100", "one of 100 animals, plants, things and places"),
+    "birds": Description("Birds", "one of {} common species", BIRD, _CUB_NOTICE, pictures="cub"),
+    "cub": Description("CUB-200", "one of {} mostly North American species", BIRD, _CUB_NOTICE),
+    "cifar10": Description("CIFAR-10", "one of {} animals and vehicles"),
+    "cifar100": Description("CIFAR-100", "one of {} animals, plants, things and places"),
 }
+
+
+def pictures_of(data_set: str) -> str:
+    return (data_set and DATA_SETS[data_set].pictures) or data_set
 
 
 def labels_for(data_set: str, class_ids: list[str]) -> list[str]:
     """Class names as people spell them."""
-    spelt = {row["class"]: row["name"] for row in rows_of(QUESTIONS / "cub_names.csv")} if data_set == "cub" else {}
-    spaced = {name: name.replace("_", " ") for name in class_ids}
-    return [spelt.get(name, spaced[name].capitalize() if data_set else spaced[name]) for name in class_ids]
+    if pictures_of(data_set) == "cub":
+        spelt = {row["class"]: row["name"] for row in rows_of(SPECIES)}
+        return [spelt.get(name, name.replace("_", " ")) for name in class_ids]
+    return [name.replace("_", " ").capitalize() if data_set else name.replace("_", " ") for name in class_ids]
+
+
+def species_for(class_ids: list[str], labels: list[str]) -> dict[str, Species]:
+    """A user's species gets no facts, but the group whose word ends its name."""
+    facts = {row["class"]: Species(row["scientific_name"], row["group"], row["link"]) for row in rows_of(SPECIES)}
+    groups = {species.group for species in facts.values()}
+    own = {
+        name: Species("", word, "")
+        for name, label in zip(class_ids, labels, strict=True)
+        if (word := plain(label).split()[-1]) in groups
+    }
+    return {name: species for name in class_ids if (species := facts.get(name) or own.get(name))}
 
 
 def download(data_set: str) -> Path:

@@ -21,7 +21,7 @@ from ipcqa_core.vision.locator import Locator
 from ipcqa_core.vision.pictures import load_picture
 from ipcqa_core.vision.pixels import reduced, srgb_on_white
 from ipcqa_core.vision.regions import Regions
-from ipcqa_core.vision.sight import Sight
+from ipcqa_core.vision.sight import Sight, is_thumbnail
 from ipcqa_train.data.encoder_cache import cached_encoders
 from ipcqa_train.data.folders import Item
 from ipcqa_train.data.keypoints import file_key
@@ -35,6 +35,7 @@ FIRST_WORKING_SIDE = 672
 class Readable:
     item: Item
     digest: bytes  # of CLIP's input: equal for identical pictures in different files
+    is_thumbnail: bool
 
 
 def picture_of(item: Item) -> Image.Image:
@@ -73,7 +74,7 @@ def readable(
             say(f"Skipped {item.source}: {error}")
             return None
         pixels = backbone.normalise(backbone.view(picture, WHOLE.pixels(picture.size)))
-        return Readable(item, hashlib.sha256(pixels.numpy().tobytes()).digest()[:12])
+        return Readable(item, hashlib.sha256(pixels.numpy().tobytes()).digest()[:12], is_thumbnail(picture))
 
     return list(filter(None, _ahead(read, items, "Reading")))
 

@@ -19,7 +19,7 @@ from ipcqa_core.support.terminal import say
 from ipcqa_core.vision.backbone import Backbone, shared_backbone
 from ipcqa_core.vision.focus import Features
 from ipcqa_core.vision.locator import Locator
-from ipcqa_train.data.data_sets import download, official_listing
+from ipcqa_train.data.data_sets import download, official_listing, pictures_of
 from ipcqa_train.data.encoding import Readable, encode, first_picture_of, picture_of, readable
 from ipcqa_train.data.folders import Item, Listing, list_folder
 from ipcqa_train.data.splits import Split, read_split
@@ -106,7 +106,7 @@ def split_for_evaluation(model: Model, model_folder: Path, data: Path | None, em
         return stored
     if data is None and not card.data_set:
         raise DataError(f"{model_folder} holds no test pictures. Pass a folder of class folders with --data.")
-    listing = list_pictures(card.data_set, data)
+    listing = list_pictures(pictures_of(card.data_set), data)
     Split(listing.class_ids, Features(torch.empty(0)), torch.empty(0, dtype=torch.long)).relabelled(
         card.class_ids
     )  # early
@@ -119,7 +119,7 @@ def split_for_evaluation(model: Model, model_folder: Path, data: Path | None, em
 
 def _file_name(card: Card, folder: Path) -> str:
     """Format 1 did not record the pictures' folder, so there the only file for these classes counts."""
-    if name := card.data_set or card.source:
+    if name := pictures_of(card.data_set) or card.source:
         return name
     backbone, names = shared_backbone(card.backbone), []
     for path in sorted(folder.glob("*_test.npz")):

@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ipcqa_core.errors import DataError
-from ipcqa_core.vision.backbone import DEFAULT_BACKBONE, BackboneId
+from ipcqa_core.vision.checkpoints import DEFAULT_BACKBONE, BackboneId
 from ipcqa_core.vision.focus import Features
 from ipcqa_core.vision.regions import Regions
 

@@ -14,6 +14,7 @@ from ipcqa_core.classifiers.history import History
 from ipcqa_core.errors import DataError
 from ipcqa_core.methods.contrast import reasons
 from ipcqa_core.methods.deciding import deciding_questions
+from ipcqa_core.methods.familiarity import familiar
 from ipcqa_core.methods.loop import ask_many, chunks
 from ipcqa_core.methods.registry import Method
 from ipcqa_core.models.card import DEFAULT_LENGTH
@@ -53,7 +54,7 @@ def evaluate(
         "linear_probe": share(recogniser.probe(test.embeddings).argmax(dim=1) == test.labels),
         "joined_probe": share(probe.belief(test.features).argmax(dim=1) == test.labels) if probe else None,
         "zero_shot": share(recogniser.zero_shot(test.embeddings).argmax(dim=1) == test.labels),
-        "flagged_unfamiliar": share(~recogniser.familiar(test.embeddings)),
+        "flagged_unfamiliar": share(~familiar(model, test.embeddings)),
         "shared_training_seconds": model.card.shared_seconds,
         "methods": {
             method.name: _measure(model, method, test, attributes)

@@ -15,7 +15,7 @@ from ipcqa_core.models.card import DEFAULT_LENGTH, Card
 from ipcqa_core.models.model import Model
 from ipcqa_core.vision.focus import Features
 from ipcqa_train.data.attributes import Attributes, cub_file, read_attributes
-from ipcqa_train.data.data_sets import DATA_SETS, numbered_lines
+from ipcqa_train.data.data_sets import numbered_lines
 from ipcqa_train.data.folders import Item
 from ipcqa_train.data.keypoints import ARRAYS_FILE, file_key, read_keypoints
 from ipcqa_train.data.sources import encoded
@@ -59,7 +59,7 @@ def people_trial(card: Card, items: Sequence[Item], folder: Path, embeddings: Sp
     labelled = [index for index, key in enumerate(keys) if key in people]
     held_out = labelled[::2] if 2 * len(labelled) > len(items) else labelled  # the official archive labels all
     known = [items[index] for index in sorted(set(range(len(items))) - set(held_out))]
-    fitting = Fitting("trial", card.model_copy(update={"methods": {}}), DATA_SETS["cub"].outsiders)
+    fitting = Fitting("trial", card.model_copy(update={"methods": {}}))
     with fitting.stage("locator"):
         locator = locator_for(known, True, read_keypoints(folder))
     train, test = (

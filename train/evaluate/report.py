@@ -12,7 +12,7 @@ from rich.text import Text
 
 from ipcqa_core.errors import UsageError
 from ipcqa_core.methods.registry import find_method, methods_of
-from ipcqa_core.models.folder import SHIPPED, load_model, locate
+from ipcqa_core.models.folder import load_model, locate
 from ipcqa_core.support.cache import cache_folder
 from ipcqa_core.support.files import write_atomically
 from ipcqa_core.support.terminal import printable, say
@@ -22,6 +22,7 @@ from ipcqa_train.data.sources import split_for_evaluation, without_patches
 from ipcqa_train.evaluate.methods import check_backbone, evaluate
 from ipcqa_train.evaluate.sections import all_sections, model_sections
 
+BENCHMARKS = ("cub", "cifar10", "cifar100")
 _MARKED = re.compile(r"(<!-- tables -->\n).*(<!-- end of tables -->)", re.DOTALL)
 
 
@@ -62,7 +63,7 @@ def write_report(
     if page and not _MARKED.search(page.read_text("utf-8")):
         raise UsageError(f"{page} needs the lines <!-- tables --> and <!-- end of tables -->.")
     results = {}
-    for name in SHIPPED:
+    for name in BENCHMARKS:
         say(f"Evaluating {name}.")
         results[name] = evaluate_model(name, embeddings, data / name if data else download(name), attributes)
     sections = all_sections(results)

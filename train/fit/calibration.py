@@ -51,15 +51,23 @@ def _fit_sum(logits: Tensor, labels: Tensor) -> list[Tensor]:
     return [uncalibrated(math.exp(value))[0] for value in curve]
 
 
+def validation_logits(model: Model, method: Method, name: str, validation: Samples) -> Tensor:
+    """Without any calibration, (N, T, C)."""
+    classifier = required(method.classifier(model, name), Classifier)
+    classifier.calibration = uncalibrated(4.0)  # flat enough that no probability that matters rounds to zero
+    return 4 * method.verdicts(model, name, validation.seen, ask_many(model, method, validation.seen)).log()
+
+
+def by_length(classifier: Classifier, logits: Tensor, labels: Tensor) -> Tensor:
+    """A `Classifier.calibration`."""
+    fit = _fit_sum if isinstance(classifier, BayesTable) else _fit_each
+    return torch.stack([uncalibrated()[0], *fit(logits, labels)]).to(classifier.stored_as).float()
+
+
 def calibrate(model: Model, method: Method, name: str, validation: Samples) -> None:
     """For each length, from pictures that the classifier was not fitted on."""
-    classifier, validation = (
-        required(method.classifier(model, name), Classifier),
-        validation.rows(torch.randperm(len(validation))[:ENOUGH]),
+    classifier = required(method.classifier(model, name), Classifier)
+    validation = validation.rows(torch.randperm(len(validation))[:ENOUGH])
+    classifier.calibration = by_length(
+        classifier, validation_logits(model, method, name, validation), validation.labels
     )
-    classifier.calibration = uncalibrated(4.0)  # flat enough that no probability that matters rounds to zero
-    history = ask_many(model, method, validation.seen)
-    logits = 4 * method.verdicts(model, name, validation.seen, history).log()
-    fit = _fit_sum if isinstance(classifier, BayesTable) else _fit_each
-    by_length = fit(logits, validation.labels)
-    classifier.calibration = torch.stack([uncalibrated()[0], *by_length]).to(classifier.stored_as).float()

@@ -103,7 +103,7 @@ def locator_for(items: Sequence[Item], birds: bool, keypoints: Mapping[str, Keyp
         if isinstance(item.source, Path) and (key := file_key(item.source)) in keypoints
     ]
     if birds and len(marked) < LEAST_MARKED:
-        say("Too few of these pictures have CUB's keypoints, so the shipped part locator is used.")
+        say("Without CUB's keypoints for these pictures, the shipped part locator is used.")
         return required(load_model("cub").weights.locator, Locator)
     with cached_encoders() as recall:
         if birds:

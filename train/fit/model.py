@@ -13,7 +13,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ipcqa_assets import OUTSIDERS
 from ipcqa_core.answerers.clip_space import ClipSpace, prompts
 from ipcqa_core.answerers.region_qa import RegionQA
 from ipcqa_core.errors import DataError
@@ -35,11 +34,12 @@ from ipcqa_train.fit.answerer import fit_answerer
 from ipcqa_train.fit.bayes import fit_bayes_table
 from ipcqa_train.fit.folds import FOLDS, out_of_fold, stratified_folds
 from ipcqa_train.fit.methods import fit_method
-from ipcqa_train.fit.recogniser import fit_probe, fit_recogniser, true_outsiders
+from ipcqa_train.fit.recogniser import fit_probe, fit_recogniser, outsider_words, true_outsiders
 from ipcqa_train.fit.region_answerer import fit_region_answerer
 from ipcqa_train.fit.samples import Samples, SampleSplit
 from ipcqa_train.fit.supervised import fit_predictor
 from ipcqa_train.fit.trust import fit_trust
+from ipcqa_train.fit.unpictured import fit_clip_answerer, with_unpictured
 
 VALIDATION_PICTURES = 4000  # at most; and at most a fold, or a sixth of a larger set
 
@@ -64,11 +64,12 @@ class Folded:
 class Fitting:
     """Each stage has a seed of its own, so a method comes out the same whichever others are fitted."""
 
-    def __init__(self, name: str, card: Card, outsiders: Sequence[str], attributes: Attributes | None = None) -> None:
-        self.name, self.card, self.outsiders, self.attributes = name, card, outsiders, attributes
+    def __init__(self, name: str, card: Card, attributes: Attributes | None = None) -> None:
+        self.name, self.card, self.attributes = name, card, attributes
         self.backbone = shared_backbone(card.backbone)
         self.seconds: dict[str, float] = {}
         self.samples: dict[Answerer, SampleSplit] = {}  # with out-of-fold answers
+        self.answers = torch.empty(0)  # our answerer's, out of fold
         self.checkpoints: list[Path] = []
 
     def fit(self, methods: Sequence[Method], train: Split, looked: Split | None, locator: Locator | None) -> Model:
@@ -79,6 +80,8 @@ class Fitting:
         model = Model(self.name, self.card, Weights(self._space(self.card.questions, train), recogniser, locator))
         if ours:
             model = self._with_regions(model, ours)
+        if ours and self.card.unpictured:
+            return self._with_unpictured(model, methods, ours)
         if not ours or any(method.answerer is PAPER_QA for method in methods):
             model = self._with_paper_answerer(model, data, belief)
         if self.attributes:
@@ -116,17 +119,18 @@ class Fitting:
         embeddings = train.embeddings
         return ClipSpace(self.backbone.embed_texts(questions), phrases, embeddings.mean(dim=0), embeddings.T.cov())
 
+    def _names(self, names: Sequence[str]) -> Tensor:
+        return self._mean_embeddings(names, lambda name: [prompt.format(name) for prompt in NAME_PROMPTS])
+
     def fit_recogniser(self, data: Folded) -> tuple[Recogniser, Tensor]:
         """Also returns the out-of-fold belief."""
         card, train = self.card, data.split
         with self.stage("recogniser"):
-            words = [
-                line for name in self.outsiders for line in (OUTSIDERS / f"{name}.txt").read_text("utf-8").splitlines()
-            ]
-            names = self._mean_embeddings([*card.labels, *words], lambda name: [p.format(name) for p in NAME_PROMPTS])
-            names, others = names.split([len(card.labels), len(words)])
-            kept = true_outsiders(train.embeddings, train.labels, names, others)
-            card.outsiders = [words[index] for index in kept.tolist()]
+            things, birds = outsider_words(card)
+            names, others = self._names([*card.labels, *things, *birds]).tensor_split([len(card.labels)])
+            kept = true_outsiders(train.embeddings, train.labels, names, others).tolist()
+            card.outsiders = [things[index] for index in kept if index < len(things)]
+            card.other_birds = [birds[index - len(things)] for index in kept if index >= len(things)]
             recogniser, belief = fit_recogniser(train.embeddings, train.labels, data.folds, names.clone(), others[kept])
         guessed = (recogniser.zero_shot(train.embeddings).argmax(dim=1) == train.labels).float().mean()
         if card.data_set and len(train) > 500 and guessed < 0.1 + 1.5 / len(card.labels):
@@ -136,7 +140,8 @@ class Fitting:
         return recogniser, belief
 
     def _with_regions(self, model: Model, data: Folded) -> Model:
-        features, labels, odds = data.split.features, data.split.labels, model.written_odds
+        features, labels = data.split.features, data.split.labels
+        odds = model.written_odds[:, : len(self.card.pictured)]
         regions = required(features.regions, Regions)
 
         def fit(rows: Tensor) -> RegionQA:
@@ -145,10 +150,23 @@ class Fitting:
         with self.stage("answerer"):
             probe, belief = fit_probe(features, labels, data.folds)
             logits = out_of_fold(data.folds, lambda known, held_out: fit(known)(regions.rows(held_out)))
+            if self.card.unpictured and (clip_answerer := fit_clip_answerer(model, data.split)):
+                model, logits = (
+                    model.with_weights(clip_answerer=clip_answerer),
+                    clip_answerer.over(logits, features.embeddings),
+                )
+            self.answers = logits
             self.samples[REGION_QA] = samples = data.samples(logits, True, belief)
             table = fit_bayes_table(logits, labels, odds)
             model = model.with_weights(probe=probe, region_answerer=fit(data.folds >= 0), bayes_table=table)
             return model.with_weights(trust=fit_trust(model, samples.validation.seen))
+
+    def _with_unpictured(self, model: Model, methods: Sequence[Method], data: Folded) -> Model:
+        with self.stage("unpictured"):
+            model = with_unpictured(model, methods, data.split, data.held_out, self.answers)
+        self.card.methods = {method.name: MethodRecord(training_seconds=0) for method in methods}
+        self.card.shared_seconds = {name: round(seconds, 1) for name, seconds in self.seconds.items()}
+        return model
 
     def _with_paper_answerer(self, model: Model, data: Folded, belief: Tensor) -> Model:
         train, odds = data.split, model.written_odds

@@ -6,6 +6,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ipcqa_assets import OUTSIDERS, SPECIES, rows_of
+from ipcqa_core.models.card import BIRD, Card
+from ipcqa_core.support.names import plain, words
 from ipcqa_core.vision.focus import Features
 from ipcqa_core.vision.probe import Probe, joined
 from ipcqa_core.vision.recogniser import Recogniser
@@ -27,7 +30,7 @@ def fit_recogniser(
         trial, unseen = _probe(embeddings[known], labels[known], names, outsiders), embeddings[held_out]
         return torch.cat([trial.probe(unseen), trial.signs(unseen), trial.distance(unseen)[:, None]], dim=1)
 
-    logits, signs, distance = out_of_fold(folds, measure).split([len(names), 3, 1], dim=1)
+    logits, signs, distance = out_of_fold(folds, measure).tensor_split([-4, -1], dim=1)
     named = ((embeddings @ names.T).argmax(dim=1) == labels).float().mean()
     # Names such as "type 7" tell CLIP nothing. With few classes, luck alone gets many pictures right.
     name_trust = ((named > 0.4 + 0.8 / len(names)) & (signs[:, 2].median() > -3)).float()
@@ -48,12 +51,21 @@ def fit_recogniser(
     return recogniser.finished(), logits / temperature
 
 
+def outsider_words(card: Card) -> tuple[list[str], list[str]]:
+    """Things that are none of the classes, and for a bird model the other birds."""
+    things, birds = ((OUTSIDERS / f"{name}.txt").read_text("utf-8").splitlines() for name in ("things", "birds"))
+    if card.subject != BIRD:
+        return things, []
+    own, birds = set(map(plain, card.labels)), [*(row["name"] for row in rows_of(SPECIES)), *birds]
+    return [thing for thing in things if thing not in words(BIRD)], [bird for bird in birds if plain(bird) not in own]
+
+
 def true_outsiders(embeddings: Tensor, labels: Tensor, names: Tensor, outsiders: Tensor) -> Tensor:
     """The indices of those words that are no other name for a class."""
     winners = (embeddings @ torch.cat([outsiders, names]).T).argmax(dim=1)
     wins = torch.zeros(len(names), len(outsiders) + len(names))
     wins.index_put_((labels, winners), torch.ones(()), accumulate=True)
-    share = (wins / wins.sum(dim=1, keepdim=True))[:, : len(outsiders)].amax(dim=0)
+    share = (wins / wins.sum(dim=1, keepdim=True).clamp_min(1))[:, : len(outsiders)].amax(dim=0)
     return ((share < OUTSIDER_WINS) & ((outsiders @ names.T).amax(dim=1) < SAME_NAME)).nonzero()[:, 0]
 
 

@@ -8,9 +8,10 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ipcqa_assets import QUESTIONS, rows_of
-from ipcqa_core.answerers.region_qa import RegionQA, head_inputs, witness_inputs
+from ipcqa_core.answerers.region_qa import COLOUR_SCALE, RegionQA, head_inputs, witness_inputs
 from ipcqa_core.support.names import words
-from ipcqa_core.vision.colours import hue_bins
+from ipcqa_core.vision.colours import HUE_WORDS, hue_bins
+from ipcqa_core.vision.patch_encoder import TOKEN_WIDTH
 from ipcqa_core.vision.regions import REGIONS, Regions
 from ipcqa_train.fit.linear import fit_linear, whitener
 
@@ -21,12 +22,30 @@ PLAIN_COLOURS = {"black", "white", "grey", "gray"}
 WITNESS_SCALE, WITNESS_SLACK = 2.0, 1.0
 # A hue must cover as much as in all but this share of the pictures that should have it, within these limits.
 PALEST, LEAST_SHARES = 0.05, (0.01, 0.15)
+BORROWED_DOUBT = 3.0  # log odds
 
 
 def bird_regions(questions: Sequence[str]) -> Tensor:
     """The first word that names a region decides."""
     named = {row["word"]: list(REGIONS).index(row["region"]) for row in rows_of(QUESTIONS / "bird_regions.csv")}
     return torch.tensor([next((named[word] for word in words(text) if word in named), 0) for text in questions])
+
+
+def _colour_mates(questions: Sequence[str], odds: Tensor) -> dict[int, list[int]]:
+    """For each question that no picture affirms: those about the same single colour that some picture does."""
+    colours = [(PLAIN_COLOURS | HUE_WORDS.keys()) & set(words(question)) for question in questions]
+    shown = (odds > 0.5).any(dim=0).tolist()
+    return {
+        own: [other for other, theirs in enumerate(colours) if shown[other] and len(theirs) == 1 and theirs == colour]
+        for own, colour in enumerate(colours)
+        if not shown[own]
+    }
+
+
+def unlearnt(questions: Sequence[str], odds: Tensor) -> Tensor:
+    """The questions that no picture can teach, (Q,). `odds` holds the table's row for each picture, (N, Q)."""
+    mates = _colour_mates(questions, odds)
+    return torch.tensor([mates.get(index) == [] for index in range(len(questions))]) & (odds < 0.5).all(dim=0)
 
 
 def fit_region_answerer(questions: Sequence[str], regions: Regions, odds: Tensor) -> RegionQA:
@@ -52,4 +71,17 @@ def fit_region_answerer(questions: Sequence[str], regions: Regions, odds: Tensor
     answerer.witness.bias.sub_(usual).mul_(WITNESS_SCALE).add_(WITNESS_SLACK)
     shares = torch.where(in_view & (odds > 0.5), answerer.hue_shares(regions), torch.nan)
     answerer.least_share[:] = shares.nanquantile(PALEST, dim=0).nan_to_num(LEAST_SHARES[1] / 3).clamp(*LEAST_SHARES)
+    if regions.tokens.shape[1] > 1:
+        for question, mates in _colour_mates(questions, odds).items():
+            _borrow(answerer, question, mates)
     return answerer
+
+
+def _borrow(answerer: RegionQA, question: int, mates: list[int]) -> None:
+    """A colour looks alike on any part. Only the witness is shared, since the other head also reads the species."""
+    if mates:
+        for name in ("weight", "bias"):
+            getattr(answerer.witness, name)[question] = getattr(answerer.witness, name)[mates].mean(dim=0)
+        answerer.head.weight[question] = F.pad(answerer.witness.weight[question] / COLOUR_SCALE, (TOKEN_WIDTH, 0))
+        answerer.head.bias[question] = answerer.witness.bias[question] - BORROWED_DOUBT
+        answerer.least_share[question] = LEAST_SHARES[1]

@@ -49,6 +49,15 @@ class QuestionTable:
             raise DataError("Every answer in the table is no. Give each class some traits that it shows.")
         return QuestionTable(used, answers)
 
+    def extended(self, more: "QuestionTable") -> "QuestionTable":
+        """With more rows, for its own classes or for new ones. Spellings that it already has are kept."""
+        names, questions = ({plain(text): text for text in texts} for texts in (self.answers, self.questions))
+        answers = {name: dict(row) for name, row in self.answers.items()}
+        for name, row in more.answers.items():
+            own = answers.setdefault(names.get(plain(name), name), {})
+            own |= {questions.setdefault(plain(question), question): answer for question, answer in row.items()}
+        return QuestionTable(sorted(questions.values(), key=plain), answers)
+
     def twins(self) -> list[list[str]]:
         """Groups of classes with the same answer to every question."""
         groups = defaultdict(list)

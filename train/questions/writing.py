@@ -13,8 +13,9 @@ from ipcqa_core.errors import DataError, UsageError
 from ipcqa_core.models.card import MARKS
 from ipcqa_core.support.names import plain
 from ipcqa_core.support.terminal import printable, say
-from ipcqa_core.vision.backbone import DEFAULT_BACKBONE, shared_backbone, weights_path
-from ipcqa_train.data.data_sets import DATA_SETS, labels_for
+from ipcqa_core.vision.backbone import shared_backbone
+from ipcqa_core.vision.checkpoints import DEFAULT_BACKBONE, weights_path
+from ipcqa_train.data.data_sets import DATA_SETS, labels_for, pictures_of
 from ipcqa_train.data.folders import list_folder
 from ipcqa_train.questions.llm import LanguageModel, Query
 from ipcqa_train.questions.table import QuestionTable, read_table, warn_of_twins, write_table
@@ -34,7 +35,10 @@ def write_questions(source: str, out: Path, about: str, traits_file: Path | None
     )
     if len(class_ids) < 2:
         raise DataError(f"{source} needs at least two class folders.")
-    labels, about = labels_for(data_set, class_ids), about or ("birds" if source == "cub" else "everyday things")
+    labels, about = (
+        labels_for(data_set, class_ids),
+        about or ("birds" if pictures_of(data_set) == "cub" else "everyday things"),
+    )
     traits, model = read_traits(traits_file) if traits_file else None, LanguageModel(llm)
     if traits is None:
         most = min(MOST_TRAITS, PROPOSALS * len(labels))
