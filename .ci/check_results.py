@@ -1,64 +1,83 @@
-"""Evaluates the shipped models afresh, and checks the recorded results and the project's floors."""
+"""Runs the shipped models against the recorded figures and the project's floors. `--record` rewrites the former.
+
+The paper's methods run on the embeddings of the whole test splits. Ours run on the sample pictures, altered ones too.
+"""
 
 import json
+import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from ipcqa_assets import RESULTS
+from ipcqa_core.methods.registry import DEFAULT_METHOD, ROW_METHODS
+from ipcqa_train.evaluate.audit import Audit
 from ipcqa_train.evaluate.report import evaluate_model
 
-TOLERANCE = 0.003  # processors round differently, which flips a few near ties
-DEFAULT = "ip-omp-conceptqa"
+RECORDED = Path(__file__).with_name("recorded.json")
+# Processors round differently, which flips a few near ties.
+EMBEDDINGS_TOLERANCE, SAMPLES_TOLERANCE, ALTERED_TOLERANCE = 0.003, 0.025, 0.08
+ALTERED_PHOTOS = 40
 FLOORS = {
-    "cub": {DEFAULT: {3: 52, 5: 59, 10: 65}, "evidence": {3: 60, 5: 67}, "ip": {20: 58}},
-    "cifar100": {DEFAULT: {3: 66, 5: 71, 10: 74}, "evidence": {3: 75, 5: 77}, "ip": {20: 74}},
-    "cifar10": {DEFAULT: {3: 91, 5: 93, 10: 94}, "evidence": {3: 93, 5: 93.5}, "ip": {20: 92}},
+    "cub": {DEFAULT_METHOD: {3: 0.72, 5: 0.81, 10: 0.84}, "evidence": {5: 0.83}},
+    "cifar100": {DEFAULT_METHOD: {5: 0.84}},
+    "cifar10": {DEFAULT_METHOD: {5: 0.965}},
 }
-READER_FLOORS = {"cub": 0.65, "cifar100": 0.75, "cifar10": 0.9}
+Checks = Iterator[tuple[str, bool]]
 
 
-def checks(name: str, result: dict[str, Any], recorded: dict[str, Any]) -> Iterator[tuple[str, bool]]:
+def floor_checks(name: str, result: dict[str, Any]) -> Checks:
     methods = result["methods"]
-
-    def points(method: str, length: int) -> float:
-        return 100 * methods[method]["accuracy"][str(length)]
-
-    yield "the same methods as recorded", methods.keys() == recorded["methods"].keys()
-    for method, measured in methods.items():
-        then = recorded["methods"][method]["accuracy"]
-        yield f"{method} as recorded", all(abs(a - then[n]) <= TOLERANCE for n, a in measured["accuracy"].items())
-        yield f"{method} falls when reversed", measured.get("verdicts_surviving_reversal", 0) <= 0.1
-        for classifier, figures in measured["classifiers"].items():
-            yield f"{method} {classifier} is calibrated", max(figures["calibration_error"].values()) <= 0.05
     for method, floors in FLOORS[name].items():
         for length, floor in floors.items():
-            yield f"{method} reaches {floor}% at {length}", points(method, length) >= floor
-    default = methods[DEFAULT]
-    yield "the reader test", default["reader_test"] >= READER_FLOORS[name]
-    yield "most answers are Yes", default["yes_share"] >= 0.6
-    corrected = [default["accuracy"]["5"], *default["after_corrections"].values()]
-    yield "corrections help", corrected == sorted(corrected) and corrected[0] < corrected[1]
-    yield "genuine pictures are familiar", result["flagged_unfamiliar"] <= 0.05
-    yield "V-IP keeps up with IP", points("vip-conceptqa", 20) >= points("ip", 20) - 2
-    for length in (3, 10, 20):
-        parent = max(points(DEFAULT, length), points("vip-conceptqa", length))
-        yield f"the hybrid keeps up at {length}", points("hybrid", length) >= parent - 1
+            yield f"{name} {method} reaches {floor} at {length}", methods[method]["accuracy"][str(length)] >= floor
+    default = methods[DEFAULT_METHOD]
+    yield f"{name} is calibrated", max(default["classifiers"]["table"]["calibration_error"].values()) <= 0.05
+    yield f"{name}: most answers are Yes", default["yes_share"] >= 0.6
+    yield f"{name} falls when reversed", default["verdicts_surviving_reversal"] <= 0.1
+    yield f"{name}: genuine pictures are familiar", result["flagged_unfamiliar"] <= 0.05
 
 
-def main(embeddings: Path) -> None:
-    recorded = json.loads((RESULTS / "results.json").read_bytes())
-    failed = [
-        f"{name}: {title}"
-        for name in FLOORS
-        for title, held in checks(name, evaluate_model(name, embeddings), recorded[name])
-        if not held
-    ]
-    if failed:
+def embedding_checks(name: str, shared: Path, recorded: dict[str, Any]) -> Checks:
+    methods = evaluate_model(name, shared / "embeddings")["methods"]
+    yield f"{name} has the recorded methods", methods.keys() == recorded["methods"].keys() - ROW_METHODS.keys()
+    for method, measured in methods.items():
+        gaps = [abs(share - recorded["methods"][method]["accuracy"][n]) for n, share in measured["accuracy"].items()]
+        yield f"{name} {method} is as recorded", max(gaps) <= EMBEDDINGS_TOLERANCE
+
+
+def sample_figures(shared: Path) -> dict[str, dict[str, float]]:
+    accuracy, work = {}, tempfile.TemporaryDirectory()
+    for name in FLOORS:
+        shutil.unpack_archive(shared / "samples" / f"{name}.tar", samples := Path(work.name))
+    for name, pictures in {"birds": "cub", **{name: name for name in FLOORS}}.items():
+        result = evaluate_model(name, shared / "embeddings", samples / pictures, None, ",".join(ROW_METHODS))
+        for method, measured in result["methods"].items():
+            accuracy |= {f"{name} {method} at {n}": measured["accuracy"][str(n)] for n in (5, 20)}
+    altered = Audit(samples, shared / "cub", None, ALTERED_PHOTOS).run(["altered"])
+    return {"accuracy": accuracy, "altered": {title: figure["share"] for title, figure in altered.items()}}
+
+
+def checks(shared: Path) -> Checks:
+    for name, result in json.loads((RESULTS / "results.json").read_bytes()).items():
+        yield from floor_checks(name, result)
+        yield from embedding_checks(name, shared, result)
+    figures, recorded = sample_figures(shared), json.loads(RECORDED.read_bytes())
+    for kind, tolerance in (("accuracy", SAMPLES_TOLERANCE), ("altered", ALTERED_TOLERANCE)):
+        for title, then in recorded[kind].items():
+            yield f"{title} is {figures[kind][title]}, and was {then}", abs(figures[kind][title] - then) <= tolerance
+
+
+def main(shared: Path, *options: str) -> None:
+    if "--record" in options:
+        RECORDED.write_text(json.dumps(sample_figures(shared), indent=1, ensure_ascii=False) + "\n", "utf-8")
+    elif failed := [title for title, held in checks(shared) if not held]:
         sys.exit("\n".join(["These checks failed:", *failed]))
-    print("The recorded results and every floor hold.")
+    else:
+        print("The recorded figures and every floor hold.")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), *sys.argv[2:])

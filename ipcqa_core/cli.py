@@ -145,8 +145,11 @@ def report(
 @app.command()
 def audit(
     data: Annotated[Path, typer.Argument(help="A folder with cub/ and the outside photos.")],
-    only: Annotated[list[str] | None, Option(help="Comma-separated: altered, people, answers. Default: all.")] = None,
+    only: Annotated[
+        list[str] | None, Option(help="Comma-separated: altered, people, answers, birds, choice, free. Default: all.")
+    ] = None,
     pictures: Annotated[int, Option(min=1, help="How many of CUB's test photos to alter.")] = 300,
+    tuning: Annotated[bool, Option("--tuning", help="Use the photos that are set aside for tuning.")] = False,
     embeddings: Embeddings = None,
     attributes: AttributeFolder = None,
     as_json: Json = False,
@@ -154,7 +157,7 @@ def audit(
     """Measure whether the shipped models' answers are true of the picture."""
     from ipcqa_train.evaluate.audit import Audit
 
-    figures = Audit(data, attributes, embeddings, pictures).run(",".join(only or []).replace(",", " ").split())
+    figures = Audit(data, attributes, embeddings, pictures, tuning).run(",".join(only or []).replace(",", " ").split())
     lines = (f"{title}: {figure['share']:.1%} of {figure['of']:,}" for title, figure in figures.items())
     print(json.dumps(figures) if as_json else "\n".join(lines))
 

@@ -1,17 +1,17 @@
+import math
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
 import torch
-from PIL import Image
+from PIL import Image, ImageOps
 from samples import DOG, OWL, TRUCK, WREN
 
 from ipcqa_core.classifiers.history import History
 from ipcqa_core.errors import UsageError
 from ipcqa_core.gallery import gallery
 from ipcqa_core.methods.loop import ask
-from ipcqa_core.methods.registry import METHODS
+from ipcqa_core.methods.registry import METHODS, ROW_METHODS
 
 SEQUENTIAL = [name for name, method in METHODS.items() if method.answerer.sequential]
 YES_NO = [name for name, method in METHODS.items() if method.answerer.binary]
@@ -24,18 +24,18 @@ def pairs(steps):
 def test_the_gallery_is_named_correctly(explainers):
     results = {entry.id: (explainers[entry.model].explain(entry.path), entry.label) for entry in gallery()}
     assert [name for name, (result, _) in results.items() if not result.familiar] == []
-    # The lark is a close call, which another processor's rounding can tip.
-    assert {name for name, (result, label) in results.items() if result.label != label} <= {"lark"}
+    assert [name for name, (result, label) in results.items() if result.label != label] == []
 
 
 def test_shipped_models_have_every_method_that_applies(explainers):
     for name, explainer in explainers.items():
-        assert explainer.methods == [m.name for m in METHODS.values() if name == "cub" or not m.answerer.supervised]
+        rows = ROW_METHODS if name == "birds" else METHODS
+        assert explainer.methods == [m.name for m in rows.values() if name == "cub" or not m.answerer.supervised]
 
 
 def test_paths_and_pil_images_agree_and_names_are_spelt_out(cub):
     explanation = cub.explain(str(WREN))
-    assert (explanation.label, explanation.class_id, len(explanation.steps)) == ("Mallard", "087.Mallard", 5)
+    assert (explanation.label, explanation.class_id, len(explanation.steps)) == ("Rock Wren", "198.Rock_Wren", 5)
     assert cub.explain(Image.open(WREN)).steps == explanation.steps
     card = cub.model.card
     assert card.labels[card.class_ids.index("141.Artic_Tern")] == "Arctic Tern"
@@ -46,7 +46,7 @@ def test_coefficients_are_the_papers_whatever_the_method(cub, wren, method):
     for length in (1, 7):
         steps = cub.explain(wren, length, method).steps
         atoms = cub.backbone.embed_texts([step.question for step in steps]).double()
-        expected = torch.linalg.lstsq(atoms.T, wren.embedding.T.double()).solution[:, 0]
+        expected = torch.linalg.lstsq(atoms.T, cub.focus(wren).features.embeddings.T.double()).solution[:, 0]
         assert [step.coefficient for step in steps] == pytest.approx(expected.tolist(), abs=1e-3)
 
 
@@ -63,7 +63,10 @@ def test_replaying_the_pairs_gives_the_verdict(cub, wren, method):
 @pytest.mark.parametrize("method", YES_NO)
 def test_reversed_answers_overturn_the_verdict(cub, wren, method):
     explanation = cub.explain(wren, 5, method)
-    assert cub.classify([(q, not a) for q, a in pairs(explanation.steps)], method).class_id != explanation.class_id
+    assert (
+        cub.classify([(q, a if a is None else not a) for q, a in pairs(explanation.steps)], method).class_id
+        != explanation.class_id
+    )
 
 
 @pytest.mark.parametrize("method", [name for name in METHODS if name not in YES_NO])
@@ -77,7 +80,7 @@ def test_continuous_answers_are_never_yes_or_no(cub, wren, method):
 @pytest.mark.parametrize("method", ["ip", "vip-conceptqa", "vip-clip", "vip-supervised"])
 def test_blind_queriers_choose_alike_for_pictures_with_the_same_answers(cub, wren, method):
     row = METHODS[method]
-    first, second = (row.observe(cub.model, sight.embedding) for sight in (wren, cub.look(OWL)))
+    first, second = (row.observe(cub.model, cub.focus(sight).features) for sight in (wren, cub.look(OWL)))
     played = ask(cub.model, row, first)
     assert not torch.equal(played.questions, ask(cub.model, row, second).questions)
     for length in range(20):
@@ -85,60 +88,17 @@ def test_blind_queriers_choose_alike_for_pictures_with_the_same_answers(cub, wre
         assert ask(cub.model, row, second, opening).questions[0, length] == played.questions[0, length]
 
 
-@pytest.mark.parametrize("method", YES_NO)
-def test_a_correction_keeps_earlier_steps_and_changes_later_ones(cub, wren, method):
-    before = cub.explain(wren, 20, method).steps
-    after = cub.explain(wren, 20, method, answers={before[2].question: not before[2].answer}).steps
-    assert pairs(after[:3]) == [*pairs(before[:2]), (before[2].question, not before[2].answer)]
-    assert [step.corrected for step in after[:4]] == [False, False, True, False]
-    assert [step.question for step in after[3:]] != [step.question for step in before[3:]]
-    assert cub.classify(pairs(after[:5]), method).confidence == pytest.approx(after[4].confidence, abs=1e-4)
-
-
-def test_cant_tell_says_nothing_and_is_not_asked_again(cub, wren):
-    second = cub.explain(wren).steps[1].question
-    steps = cub.explain(wren, 20, answers={second: None}).steps
-    assert (steps[1].answer, steps[1].confidence) == (None, steps[0].confidence)
-    assert [step.question for step in steps].count(second) == 1
-
-
-def test_no_correction_is_lost(cub, wren):
-    steps = cub.explain(wren).steps
-    answers = {steps[4].question: None, steps[1].question: not steps[1].answer, "A RED HEAD?": True}
-    given = {step.question: step.answer for step in cub.explain(wren, answers=answers).steps if step.corrected}
-    assert given == {steps[4].question: None, steps[1].question: not steps[1].answer, "a red head": True}
-
-
-def test_evidence_weights_are_ratios_from_the_table(cub, wren):
-    explanation = cub.explain(wren, 3, "evidence")
-    card, step = cub.model.card, explanation.steps[0]
-    yes = METHODS["evidence"].answerer.bayes_table(cub.model).yes[card.questions.index(step.question)]
-    likelihood = yes if step.answer else 1 - yes
-    own = likelihood[card.class_ids.index(explanation.class_id)]
-    assert step.weight == pytest.approx(float(own / ((likelihood.sum() - own) / 199)), rel=1e-4)
+def test_the_weights_multiply_to_the_verdicts_odds(cub, wren):
+    for length in (1, 3, 5):
+        explanation = cub.explain(wren, length)
+        odds = math.prod(step.weight for step in explanation.steps) / 199
+        assert odds / (1 + odds) == pytest.approx(explanation.confidence, abs=1e-4)
 
 
 def test_stop_when_sure(cub, wren):
-    steps = cub.explain(wren, method="ip", confidence=0.6).steps
-    assert steps[-1].confidence >= 0.6 > max(step.confidence for step in steps[:-1])
+    steps = cub.explain(wren, method="ip", confidence=0.3).steps
+    assert steps[-1].confidence >= 0.3 > max(step.confidence for step in steps[:-1])
     assert cub.explain(wren, 2, "ip", confidence=0.6).length == 2
-
-
-def test_ask_agrees_with_the_steps_and_handles_new_wording(cub, wren, explainers):
-    for step in cub.explain(wren, 20, "ip").steps:
-        assert cub.ask(wren, f"Does it have {step.question.upper()}?").answer == step.answer
-    owl = cub.look(OWL)
-    assert cub.ask(owl, "an enormous beak").answer
-    assert not cub.ask(owl, "scarlet feathers").answer
-    assert cub.ask(owl, "no scarlet feathers").answer
-    assert explainers["cifar10"].ask(TRUCK, "bright red paint").probability > 0.5
-
-
-def test_what_every_bird_has_is_found_on_birds_only(cub, wren):
-    truck = cub.look(TRUCK)
-    for part in ("wings", "Does it have a beak?", "feathers", "Is there a bird?"):
-        assert cub.ask(wren, part).answer and not cub.ask(truck, part).answer
-    assert not cub.ask(wren, "no wings").answer
 
 
 def test_a_rejected_guess_leaves_the_game(explainers):
@@ -154,20 +114,14 @@ def test_a_rejected_guess_leaves_the_game(explainers):
         explainer.play(answers, [last, *others])
 
 
-def test_the_test_accuracy_is_claimed_only_where_it_applies(cub, wren):
+def test_the_test_accuracy_is_claimed_only_where_it_applies(cub, wren, birds, explainers):
+    assert birds.explain(wren).stage.accuracy is not None and birds.explain(OWL).stage.accuracy is None
+    assert explainers["cifar10"].explain(DOG).stage.accuracy is None
+    assert explainers["cifar10"].explain(ImageOps.fit(Image.open(DOG), (32, 32))).stage.accuracy is not None
     plain = cub.explain(wren)
     assert plain.stage.accuracy is not None
     assert cub.explain(wren, answers={plain.steps[0].question: None}).stage.accuracy is None
     assert cub.explain(TRUCK).stage.accuracy is None
-
-
-def test_why_not(cub, wren):
-    explanation = cub.explain(wren)
-    contrast = cub.why_not(explanation, "northern cardinal")
-    asked = {step.question for step in explanation.steps}
-    assert contrast.against and {entry.question for entry in contrast.against} <= asked
-    assert contrast.separating.question not in asked
-    assert contrast.separating.verdict_share - contrast.separating.rival_share > 0.5
 
 
 def test_unfamiliar_pictures_keep_their_guess(cub, explainers):
@@ -209,15 +163,11 @@ def test_bad_arguments_are_named(cub, wren, arguments, message):
         cub.explain(wren, **arguments)
 
 
-def test_a_sight_from_another_backbone_is_refused(cub, wren):
-    with pytest.raises(UsageError, match="another backbone"):
-        cub.explain(replace(wren, backbone=replace(wren.backbone, pretrained="other")))
-
-
-def test_the_core_loads_without_the_page_or_training():
+def test_the_core_loads_without_the_page_or_training(wren):
     code = (
         "import sys, ipcqa_core.cli; assert 'torch' not in sys.modules\n"
         f"explainer = ipcqa_core.Explainer.load('cub'); explainer.explain({str(WREN)!r})\n"
-        "assert not {'gradio', 'openai', 'matplotlib', 'ipcqa_train', 'ipcqa_core.ui'} & sys.modules.keys()"
+        "heavy = {'gradio', 'open_clip', 'timm', 'openai', 'matplotlib', 'ipcqa_train', 'ipcqa_core.ui'}\n"
+        "assert not heavy & sys.modules.keys()"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -30,8 +30,8 @@ def edit_card(folder, **changes):
         (lambda f: edit_card(f, labels=["one"]), "differ in length"),
         (lambda f: edit_card(f, questions=["one"], table=["y", "-", "s"]), "other classes or questions"),
         (lambda f: edit_card(f, checksums={"../elsewhere": ""}), "checksums"),
-        (lambda f: (f / "guide.safetensors").unlink(), "guide.safetensors is missing"),
-        (lambda f: (f / "guide.safetensors").write_bytes(b"cut"), "checksum"),
+        (lambda f: (f / "trust.safetensors").unlink(), "trust.safetensors is missing"),
+        (lambda f: (f / "trust.safetensors").write_bytes(b"cut"), "checksum"),
     ],
 )
 def test_a_bad_folder_is_refused_with_the_cause(folder, damage, cause):

@@ -13,7 +13,10 @@ from samples import CRAB, TABLE, example, save_views
 from ipcqa_core import Explainer
 from ipcqa_core.errors import DataError
 from ipcqa_core.methods.registry import METHODS
+from ipcqa_core.vision.pictures import load_picture
 from ipcqa_train.data import data_sets
+from ipcqa_train.data.encoding import encode
+from ipcqa_train.data.folders import Item
 from ipcqa_train.training import Job, chosen_methods
 
 
@@ -51,7 +54,7 @@ def test_retraining_embeds_nothing_again_reports_and_is_seeded(train, own_model,
     assert "broken.jpg: The file is not a picture" in messages and ".DS_Store" not in messages
     assert "1 pictures are identical" in messages
     assert all(text in report for text in ("evidence", "Most confused", "never asked", "wheels"))
-    for name in ("answerer", "evidence.table"):
+    for name in ("region-answerer", "evidence.table"):
         assert (tmp_path / "model" / f"{name}.safetensors").read_bytes() == (
             own_model / f"{name}.safetensors"
         ).read_bytes()
@@ -59,7 +62,10 @@ def test_retraining_embeds_nothing_again_reports_and_is_seeded(train, own_model,
 
 
 def test_every_method_names_photos_that_it_was_not_trained_on(train, tmp_path):
-    photos = {"bird": ("wren", "lark", "kingfisher", "tawny_owl"), "beast": ("cat", "horse", "kangaroo", "cow", "dog")}
+    photos = {
+        "bird": ("rock_wren", "eurasian_nuthatch", "osprey", "common_kingfisher"),
+        "beast": ("cat", "horse", "kangaroo", "cow", "dog"),
+    }
     for name, (*trained_on, tested) in photos.items():
         for source in trained_on:
             save_views(example(source), tmp_path / "split" / "train" / name, 4, source)
@@ -72,6 +78,62 @@ def test_every_method_names_photos_that_it_was_not_trained_on(train, tmp_path):
     for name, (*_, tested) in photos.items():
         sight = explainer.look(example(tested))
         assert {explainer.explain(sight, method=method).class_id for method in explainer.methods} == {name}
+
+
+def test_embedding_files_train_and_evaluate_what_reads_only_clip(ipcqa, train, own_model, tmp_path):
+    with np.load(own_model / "held-out.npz") as held_out:
+        stored = {"embeddings": held_out["embeddings"].repeat(6, 0), "labels": held_out["labels"].repeat(6)}
+        stored["embeddings"] += np.random.default_rng(0).normal(0, 0.01, stored["embeddings"].shape)
+        for side in ("train", "test"):
+            np.savez(tmp_path / f"animals_{side}.npz", classes=held_out["classes"], **stored)
+    assert "cannot be used: evidence" in train("--embeddings", tmp_path, source="animals")[2]
+    status, _, messages = train("--embeddings", tmp_path, source="animals", methods="evidence,ip-omp-clip")
+    assert status == 0 and "Left out evidence" in messages
+    assert Explainer.load(tmp_path / "model").explain(example("crab")).class_id == CRAB
+    result = json.loads(ipcqa("evaluate", tmp_path / "model", "--embeddings", tmp_path, "--json")[1])
+    assert list(result["methods"]) == ["ip-omp-clip"]  # found by the pictures' name, not the model's
+
+
+def test_a_species_is_added_by_its_rows_alone(train, tmp_path, monkeypatch):
+    pictured = [
+        "rock_wren",
+        "osprey",
+        "great_egret",
+        "eurasian_nuthatch",
+        "mute_swan",
+        "purple_heron",
+        "northern_harrier",
+        "common_kingfisher",
+    ]
+    rows = {name: ["a small bird", f"mark {n}", f"mark {n + 1}"] for n, name in enumerate(pictured)}
+    for name in pictured:
+        save_views(example(name), tmp_path / "photos" / name, 6)
+    (tmp_path / "cub.csv").write_text(
+        "class,question,answer\n" + "".join(f"{c},{q},yes\n" for c in rows for q in rows[c])
+    )
+    (tmp_path / "birds.csv").write_text("class,question,answer\nEmu,a small bird,no\n")
+    monkeypatch.setattr("ipcqa_train.training.QUESTIONS", tmp_path)
+    monkeypatch.setattr("ipcqa_train.fit.model.outsider_words", lambda card: (["truck"], ["Kea"]))
+    table = "class,question,answer\nBrown Wood Owl,a round face,yes\nBrown Wood Owl,A small bird,sometimes\n"
+    assert "needs pictures of every class" in train(source="birds", methods="vip-clip")[2]
+    assert train("--data", tmp_path / "photos", source="birds", table=table)[0] == 0
+    explainer = Explainer.load(tmp_path / "model")
+    assert explainer.model.card.class_ids[-2:] == ["Emu", "Brown Wood Owl"] and explainer.model.card.unpictured == 2
+    owl = explainer.explain(example("tawny_owl"), 2, answers={"a round face": True, "a small bird": False})
+    assert (owl.label, owl.group) == ("Brown Wood Owl", "owl")
+
+
+def test_the_cache_is_keyed_by_what_the_encoder_is_given(cub, tmp_path, capsys):
+    upright = load_picture(example("cat")).resize((200, 150))
+    upright.save(path := tmp_path / "cat.png")
+    for picture, fresh in ((upright, 1), (upright, 0), (upright.rotate(180), 1)):
+        picture.save(path)
+        encode([Item(path, "")], cub.backbone, None, {}, tmp_path)
+        assert f"Embedded {fresh} pictures" in capsys.readouterr().err
+    for store in tmp_path.glob("*.sqlite"):
+        store.write_bytes(b"damaged" * 1000)
+    with pytest.raises(DataError, match="Make room on its disk, delete it"):
+        encode([Item(path, "")], cub.backbone, None, {}, tmp_path)
 
 
 def test_twins_are_named_before_any_embedding(train):

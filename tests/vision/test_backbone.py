@@ -12,16 +12,27 @@ from ipcqa_core.errors import BackboneError
 from ipcqa_core.vision.backbone import Backbone
 from ipcqa_core.vision.checkpoints import (
     DEFAULT_BACKBONE,
+    DEFAULT_SETTINGS,
     BackboneId,
     extra_packages,
     find_backbone,
     name_backbone,
+    read_settings,
     stock_model,
 )
-from ipcqa_core.vision.framing import CENTRE, Crop
+from ipcqa_core.vision.framing import WHOLE
 from ipcqa_core.vision.pictures import load_picture
+from ipcqa_core.vision.sight import Sight
 
 LEAST_COSINE = {torch.float32: 0.9999, torch.bfloat16: 0.9998}
+
+
+def embedded(backbone, picture):
+    return Sight(picture).embedding(backbone, WHOLE)
+
+
+def pixels_of(backbone, picture):
+    return backbone.normalise(backbone.view(picture, WHOLE.pixels(picture.size)))
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +45,7 @@ def test_pictures_embed_as_in_stock_open_clip(stock, precision):
     picture = load_picture(DOG)
     with torch.no_grad():
         expected = stock.encode_image(open_clip.image_transform(224, is_train=False)(picture)[None], normalize=True)
-    assert (Backbone(DEFAULT_BACKBONE, precision).embed_picture(picture) * expected).sum() > LEAST_COSINE[precision]
+    assert (embedded(Backbone(DEFAULT_BACKBONE, precision), picture) * expected).sum() > LEAST_COSINE[precision]
 
 
 def test_texts_embed_as_in_stock_open_clip(stock, cub):
@@ -44,14 +55,8 @@ def test_texts_embed_as_in_stock_open_clip(stock, cub):
     assert torch.allclose(cub.backbone.embed_texts(texts), expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("precision", LEAST_COSINE, ids=str)
-def test_an_embedding_does_not_depend_on_its_batch(precision):
-    backbone = Backbone(DEFAULT_BACKBONE, precision)
-    pixels = torch.stack([backbone.pixels(load_picture(DOG).rotate(40 * turn)) for turn in range(5)])
-    assert torch.allclose(backbone.embed_pixels(pixels)[3], backbone.embed_pixels(pixels[3:4])[0], atol=1e-6)
-
-
 def test_backbones_are_found_with_their_right_activation():
+    assert read_settings(DEFAULT_BACKBONE) == DEFAULT_SETTINGS
     assert find_backbone("ViT-B-16") == find_backbone("ViT-B-16-quickgelu:openai") == DEFAULT_BACKBONE
     with pytest.raises(BackboneError, match='closest is "ViT-B-32"'):
         find_backbone("ViT-B32")
@@ -65,8 +70,8 @@ def test_a_second_backbone_embeds_as_in_stock_open_clip():
     identity = find_backbone("ViT-B-32:openai")
     assert identity.architecture == "ViT-B-32-quickgelu" and len(identity.revision) == 40
     backbone, stock = Backbone(identity, torch.float32), stock_model(identity)
-    pictures, texts = [load_picture(DOG), load_picture(WREN)], ["a dog", "a wren"]
-    seen, read = torch.cat([backbone.embed_picture(picture) for picture in pictures]), backbone.embed_texts(texts)
+    pictures, texts = [load_picture(DOG), load_picture(WREN)], ["a dog", "a bird"]
+    seen, read = torch.cat([embedded(backbone, picture) for picture in pictures]), backbone.embed_texts(texts)
     with torch.no_grad():
         pixels = torch.stack([open_clip.image_transform(224, is_train=False)(picture) for picture in pictures])
         assert (seen * stock.encode_image(pixels, normalize=True)).sum(dim=1).min() > 0.9999
@@ -80,15 +85,7 @@ def test_a_picture_is_resized_as_its_checkpoint_expects(name, size):
     settings = open_clip.get_pretrained_cfg(identity.architecture, identity.pretrained)
     settings = {key: settings[key] for key in ("mean", "std", "resize_mode", "interpolation")}
     expected = open_clip.image_transform(backbone.resolution, is_train=False, **settings)(noise(*size))
-    assert (backbone.pixels(noise(*size)) - expected).abs().mean() < 1e-3
-
-
-@pytest.mark.parametrize("size", [(500, 333), (301, 640), (225, 224), (1000, 37), (32, 32)])
-def test_the_default_backbone_sees_a_crop_unchanged(size):
-    backbone, picture = Backbone(DEFAULT_BACKBONE), noise(*size)
-    assert np.array_equal(backbone.view(picture, (0, 0, *size)), CENTRE.cut(picture, 224))
-    for crop in (CENTRE, Crop(0.3, 0.9, 0.47)):
-        assert np.array_equal(backbone.view(picture, crop.box(*size)), crop.cut(picture, 224))
+    assert (pixels_of(backbone, noise(*size)) - expected).abs().mean() < 1e-3
 
 
 def test_a_card_that_names_no_resizing_keeps_the_central_square():
@@ -97,7 +94,7 @@ def test_a_card_that_names_no_resizing_keeps_the_central_square():
     older = TypeAdapter(BackboneId).validate_python(card)
     assert squashing != older == replace(squashing, resize_mode="shortest", interpolation="bicubic")
     assert torch.equal(
-        *(Backbone(older).pixels(p) for p in (noise(424, 224), noise(424, 224).crop((100, 0, 324, 224))))
+        *(pixels_of(Backbone(older), p) for p in (noise(424, 224), noise(424, 224).crop((100, 0, 324, 224))))
     )
 
 

@@ -23,9 +23,11 @@ from ipcqa_train.data.keypoints import file_key, read_keypoints
 from ipcqa_train.data.sources import embedding_file, list_pictures
 from ipcqa_train.evaluate.judged import judged_answers
 from ipcqa_train.evaluate.measures import share
+from ipcqa_train.evaluate.outside import OutsidePhotos, bird_trials, choice_trials
 from ipcqa_train.evaluate.people import people_trial
 from ipcqa_train.evaluate.truth import truth_trials
 
+TRIALS = ("altered", "people", "answers", "birds", "choice")
 Marks = Mapping[str, Sequence[bool]]
 
 
@@ -37,6 +39,7 @@ class Audit:
     attributes: Path | None
     embeddings: Path | None
     pictures: int
+    tuning: bool = False  # use the photos on which thresholds are chosen, not those for reporting
 
     @cached_property
     def explainers(self) -> dict[str, Explainer]:
@@ -50,7 +53,7 @@ class Audit:
 
     def altered(self, recall: Recall) -> Marks:
         listing, keypoints = list_pictures("cub", self.data / "cub"), read_keypoints(self.labels_folder)
-        items = listing.test or listing.train
+        items = listing.train if self.tuning else listing.test or listing.train
         items = Random(0).sample(items, min(self.pictures, len(items)))
         photos = [
             (Photo(picture_of(item), keypoints[file_key(Path(str(item.source)))]), item.class_id) for item in items
@@ -61,7 +64,7 @@ class Audit:
             if row["kind"] == "scenery"
         ]
         if paths[0].exists():
-            scenery = list(map(load_picture, paths[1::2]))  # the other half was for tuning
+            scenery = list(map(load_picture, paths[not self.tuning :: 2]))
         else:
             say("There are no landscapes, so the photos' own backgrounds stand in.")
             scenery = [mosaic([photo.background() for photo, _ in photos], (1200, 800), Random(n)) for n in range(8)]
@@ -75,9 +78,15 @@ class Audit:
     def answers(self, recall: Recall) -> Marks:
         return judged_answers(AUDITS / "answers.csv", self.explainers, self.data, recall)
 
+    def birds(self, recall: Recall) -> Marks:
+        return bird_trials(self.explainers["birds"], OutsidePhotos(self.data, self.tuning, recall))
+
+    def choice(self, recall: Recall) -> Marks:
+        return choice_trials(self.explainers, OutsidePhotos(self.data, self.tuning, recall))
+
     def run(self, names: Sequence[str]) -> dict[str, dict[str, float]]:
         """Each figure as a share, with the number of cases."""
-        trials = {"altered": self.altered, "people": self.people, "answers": self.answers}
+        trials = {name: getattr(self, name) for name in TRIALS}
         if unknown := [name for name in names if name not in trials]:
             raise UsageError(f"There is no audit {unknown[0]}. Choose from: {', '.join(trials)}.")
         with cached_encoders() as recall:

@@ -1,0 +1,82 @@
+"""Web photos that no model was trained on: added and unknown species, missing classes, and the choice of model.
+
+Their labels are model-labelled. One half set the thresholds, and the other is for reporting.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ipcqa_assets import AUDITS, rows_of
+from ipcqa_core.choosing import Chooser
+from ipcqa_core.explainer import Explainer
+from ipcqa_core.methods.record import Familiarity
+from ipcqa_core.vision.pictures import load_picture
+from ipcqa_core.vision.sight import Recall, Sight
+
+SURE = 0.8
+CIFAR = ("cifar10", "cifar100")
+Marks = dict[str, list[bool]]
+
+
+@dataclass(frozen=True)
+class OutsidePhotos:
+    data: Path
+    tuning: bool
+    recall: Recall
+
+    def _sight(self, path: Path) -> Sight:
+        return Sight(load_picture(path), path.name, recall=self.recall)
+
+    def birds(self) -> Iterator[tuple[Sight, str]]:
+        """With the class id, which is empty for a species that `birds` lacks."""
+        for row in rows_of(AUDITS / "outside_birds.csv"):
+            if (row["half"] == "tuning") == self.tuning:
+                path = self.data / row["pictures"]
+                for file in sorted(path.iterdir()) if path.is_dir() else [path]:
+                    yield self._sight(file), row["class"]
+
+    def everyday(self) -> Iterator[tuple[Sight, dict[str, str]]]:
+        """Those that show a class of a CIFAR model."""
+        rows = [row for row in rows_of(AUDITS / "everyday_photos.csv") if any(row[name] for name in CIFAR)]
+        for row in rows[not self.tuning :: 2]:
+            yield self._sight(self.data / "imagenet" / row["file"]), row
+
+
+def bird_trials(birds: Explainer, photos: OutsidePhotos) -> Marks:
+    marks: Marks = defaultdict(list)
+    for sight, class_id in photos.birds():
+        explanation = birds.explain(sight)
+        right = explanation.class_id == class_id
+        misled = explanation.familiar and not right and explanation.confidence >= SURE
+        marks["Any bird: a wrong species at 80% or more"].append(misled)
+        marks["Any bird: called not a bird"].append(explanation.familiarity is Familiarity.NOT_A_BIRD)
+        if not class_id:
+            marks["Unknown species: flagged"].append(not explanation.familiar)
+            continue
+        kind = "CUB's species, web photos" if class_id in birds.model.card.pictured else "Added species"
+        among_three = class_id in [guess.class_id for guess in explanation.candidates[:3]]
+        marks[f"{kind}: named rightly, and not flagged"].append(right and explanation.familiar)
+        marks[f"{kind}: among the top three"].append(among_three)
+        marks[f"{kind}: flagged"].append(not explanation.familiar)
+    return marks
+
+
+def choice_trials(explainers: Mapping[str, Explainer], photos: OutsidePhotos) -> Marks:
+    marks: Marks = defaultdict(list)
+    chooser, hundred = Chooser(list(explainers.values())), explainers["cifar100"]
+    for sight, row in photos.everyday():
+        having = ["birds"] if row["kind"] == "bird" else [name for name in CIFAR if row[name]]
+        marks["Everyday photos: sent to a model with their class"].append(chooser.choose(sight).model.name in having)
+        if row["kind"] in ("dog", "cat"):
+            marks["Dogs and cats: flagged by CIFAR-100"].append(not hundred.is_familiar(sight))
+        if row["kind"] != "bird":
+            marks["Everyday photos without a bird: flagged by birds"].append(not explainers["birds"].is_familiar(sight))
+        for name in filter(row.get, CIFAR):
+            explanation, title = explainers[name].explain(sight), explainers[name].model.card.title
+            marks[f"{title}, sharp photos: named rightly"].append(explanation.class_id == row[name])
+            marks[f"{title}, sharp photos: flagged"].append(not explanation.familiar)
+    for sight, _ in photos.birds():
+        marks["Bird photos: sent to birds"].append(chooser.choose(sight).model.name == "birds")
+    return marks
