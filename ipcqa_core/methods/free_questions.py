@@ -31,8 +31,14 @@ _DENIAL = re.compile(r"^(no|without|not) ")
 @dataclass(frozen=True)
 class Answer:
     question: str
-    answer: bool
-    probability: float  # of Yes
+    answer: bool | None  # None is "Can't tell"
+    probability: float | None  # of Yes
+    reading: str  # how the question was read
+    reason: str = ""  # why it cannot tell
+    trait: str | None = None  # the table's question that it was matched to
+    trait_answer: bool | None = None  # that question's own answer, which a denial reverses
+    part: str | None = None
+    point: tuple[float, float] | None = None
 
 
 def answer_question(
@@ -50,7 +56,7 @@ def answer_question(
             break
     else:
         logit = (1 if affirmed == trait else -1) * _from_clip(model, backbone, sight, focus, affirmed)
-    return Answer(question.strip(), bool(logit > 0), float(logit.sigmoid()))
+    return Answer(question.strip(), bool(logit > 0), float(logit.sigmoid()), trait)
 
 
 def _from_table(model: Model, method: Method, features: Features, trait: str) -> Tensor | None:
