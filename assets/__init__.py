@@ -8,6 +8,7 @@ QUESTIONS = Path(__file__).parent / "questions"
 SPECIES = QUESTIONS / "species.csv"
 EXAMPLES = Path(__file__).parent / "examples"
 OUTSIDERS = Path(__file__).parent / "outsiders"
+WORDS = Path(__file__).parent / "words"
 AUDITS = Path(__file__).parent / "audits"
 RESULTS = Path(__file__).parent / "results"
 

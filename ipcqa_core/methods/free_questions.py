@@ -1,31 +1,25 @@
-"""Answers a question in free text. On new wording a trained text network does worse than CLIP itself."""
+"""Answers a question in free text, or says why it cannot. docs/free-questions.md tells how."""
 
-import re
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from statistics import mean
 
-import torch
-import torch.nn.functional as F
-from torch import Tensor
-
-from ipcqa_core.answerers.clip_space import prompts
 from ipcqa_core.errors import UsageError
-from ipcqa_core.methods.answering import main_answerer
-from ipcqa_core.methods.common_parts import common_part_logit, is_common_part
+from ipcqa_core.methods.free.judge import Judge, bounded
+from ipcqa_core.methods.free.reading import Claim, Reading, read
 from ipcqa_core.methods.registry import Method
 from ipcqa_core.models.model import Model
 from ipcqa_core.support.names import plain
 from ipcqa_core.vision.backbone import Backbone
-from ipcqa_core.vision.focus import Features, Focus
-from ipcqa_core.vision.recogniser import CLIP_SCALE
+from ipcqa_core.vision.focus import Focus
+from ipcqa_core.vision.regions import part_of
 from ipcqa_core.vision.sight import Sight
 
 MAX_QUESTION_LENGTH = 200
 ANY_SUBJECT = "something"
-# Logistic regression on model-labelled traits (docs/results.md): each clue's weight, then the bias.
-WITH_PATCHES, WITHOUT_PATCHES = (0.66, 0.51, 0.32, 0.35, 0.47, -0.78), (0.68, 0.45, 0.62, -0.29)
-BEST_PATCHES, FEW_QUESTIONS = 5, 20
-_OPENING = re.compile(r"^(does (it|the \w+|this( \w+)?) (have|show)|has it( got)?|(is|are) there|can you see) ")
-_DENIAL = re.compile(r"^(no|without|not) ")
+SURE = 0.7  # the least probability for a Yes or No: `python -m ipcqa_train.evaluate.free DATA`
+NOT_A_QUESTION = "That is not a yes-or-no question about the picture."
+UNSURE = "The model is unsure."
 
 
 @dataclass(frozen=True)
@@ -48,57 +42,79 @@ def answer_question(
         raise UsageError(f"The question is too long: the limit is {MAX_QUESTION_LENGTH} characters.")
     if not plain(question):
         raise UsageError('The question is empty. Name something to look for, such as "a long neck".')
-    trait = _OPENING.sub("", plain(question))
-    affirmed = _DENIAL.sub("", trait)  # CLIP does not hear "no"
-    for wording, sign in ((plain(question), 1), (trait, 1), (affirmed, -1)):
-        if (logit := _from_table(model, method, focus.features, wording)) is not None:
-            logit = sign * logit
-            break
-    else:
-        logit = (1 if affirmed == trait else -1) * _from_clip(model, backbone, sight, focus, affirmed)
-    return Answer(question.strip(), bool(logit > 0), float(logit.sigmoid()), trait)
+    judge, question = Judge(model, method, backbone, sight, focus), question.strip()
+    reading = read(question, judge.identity.universe.names)
+    if (trait := judge.table.match(reading.key, question)) is not None:
+        answer = _from_table(judge, question, reading, trait)
+        return _denial(answer) if reading.denied != judge.table.readings[trait].denied else answer
+    if not reading.answerable:
+        return Answer(question, None, None, question, NOT_A_QUESTION)
+    answer = _from_claims(judge, question, reading)
+    return _denial(answer) if reading.denied else answer
 
 
-def _from_table(model: Model, method: Method, features: Features, trait: str) -> Tensor | None:
-    """The very answer that a step would show."""
-    own = [(method.answerer.questions(model), method.answerer)] if method.answerer.binary else []
-    for questions, answerer in [*own, (model.card.questions, main_answerer(model.weights))]:
-        if trait in (known := [plain(question) for question in questions]):
-            return answerer.scores(model.weights, features)[0, known.index(trait)]
-    return None
+def _from_table(judge: Judge, question: str, reading: Reading, trait: int) -> Answer:
+    """Never against the table's answer. A second opinion may withhold one that no row shows."""
+    table = judge.table
+    score, text = table.scores[trait], table.questions[trait]
+    part, point = table.answerer.place(judge.model, judge.focus.features, trait)
+    answer = Answer(question, None, None, text, "", text, score > 0 if score else None, part, point)
+    if not score:
+        return replace(answer, reason=_out_of_view(part))
+    odds = score
+    if reading.answerable and trait not in table.shown:
+        own = -score if table.readings[trait].denied else score
+        odds = mean([bounded(own), _combined(reading, [judge.odds(claim) for claim in reading.claims])]) * own / score
+        if odds * score < 0 or not _is_sure(odds):
+            return replace(answer, probability=_probability(odds), reason=UNSURE)
+    return replace(answer, answer=score > 0, probability=_probability(odds))
 
 
-def _from_clip(model: Model, backbone: Backbone, sight: Sight, focus: Focus, trait: str) -> Tensor:
-    space, embedding = model.weights.space, focus.features.embeddings
-    if is_common_part(model, trait):
-        return common_part_logit(model, embedding)
-    caption = f"a photo of {_subject(model, embedding)}"
-    texts = backbone.embed_texts([trait, caption, f"{caption} with {trait}", *prompts(trait, model.card.subject)])
-    # The trait, then the table's questions to compare it with.
-    directions = F.normalize(torch.cat([texts[:1], space.atoms]) - space.atoms.sum(dim=0) / (len(space.atoms) + 0.5))
-    phrase = space.centred_phrases(F.normalize(texts[3:].sum(dim=0), dim=0))
-    similarity = (10 * space.centred_phrases(space.phrases) @ phrase).softmax(dim=0)
-    clues = [
-        CLIP_SCALE * embedding[0] @ (texts[2] - texts[1]),  # does the trait improve a caption?
-        (similarity @ main_answerer(model.weights).scores(model.weights, focus.features)[0].sigmoid()).logit(
-            1e-3
-        ),  # answers to similar questions
-        _stands_out(directions @ (embedding[0] - space.mean) / space.spread(directions)),  # in the whole picture
-    ]
-    *weights, bias = WITHOUT_PATCHES
-    return torch.stack(clues) @ torch.tensor(weights) + bias
+def _from_claims(judge: Judge, question: str, reading: Reading) -> Answer:
+    odds = _combined(reading, [_claim_odds(judge, claim) for claim in reading.claims])
+    answer = Answer(question, odds > 0, _probability(odds), str(reading))
+    placed = [(claim, region) for claim in reading.claims if (region := judge.region(claim)) is not None]
+    if placed and (regions := judge.focus.features.regions):
+        claim, region = max(placed, key=lambda pair: judge.is_hidden(pair[0]))
+        x, y = (round(share, 4) for share in regions.points[0, region].tolist())
+        answer = replace(answer, part=part_of(region), point=None if judge.is_hidden(claim) else (x, y))
+    if _is_sure(odds):
+        return answer
+    if answer.part and not answer.point:
+        return replace(answer, answer=None, probability=None, reason=_out_of_view(answer.part))
+    return replace(answer, answer=None, reason=UNSURE)
 
 
-def _stands_out(scores: Tensor) -> Tensor:
-    """The first score, in standard deviations of the others. A short table is steadied by the first itself."""
-    others = scores[1:] if len(scores) > FEW_QUESTIONS else scores
-    return (scores[0] - others.mean()) / others.std().clamp_min(1e-6)
+def _claim_odds(judge: Judge, claim: Claim) -> float:
+    """One of several claims may be a question of the table too."""
+    odds, table = judge.odds(claim), judge.table
+    trait = table.match(claim.key - {"not"}, str(claim))
+    if trait is None or not table.scores[trait] or table.readings[trait].denied:
+        return odds
+    return mean([odds, bounded(table.scores[trait])])
 
 
-def _subject(model: Model, embedding: Tensor) -> str:
-    """What the picture is of, so that the trait is not credited for hinting at it."""
-    if model.card.subject != ANY_SUBJECT:
-        return model.card.subject
-    recogniser = model.weights.recogniser
-    likeness = torch.cat([recogniser.names, recogniser.outsiders]) @ embedding[0]
-    return f"a {[*model.card.labels, *model.card.outsiders][int(likeness.argmax())]}"
+def _combined(reading: Reading, odds: list[float]) -> float:
+    signed = [-own if claim.denied else own for claim, own in zip(reading.claims, odds, strict=True)]
+    return max(signed) if reading.either else min(signed)
+
+
+def _denial(answer: Answer) -> Answer:
+    return replace(
+        answer,
+        answer=None if answer.answer is None else not answer.answer,
+        probability=None if answer.probability is None else 1 - answer.probability,
+        reading=f"not: {answer.reading}",
+    )
+
+
+def _probability(odds: float) -> float:
+    return (1 + math.tanh(odds / 2)) / 2
+
+
+def _is_sure(odds: float) -> bool:
+    return _probability(abs(odds)) >= SURE
+
+
+def _out_of_view(part: str | None) -> str:
+    return f"The {part or 'body'} {'are' if part == 'legs' else 'is'} out of view."

@@ -1,0 +1,1 @@
+"""The steps from a typed question to its log odds."""
