@@ -11,6 +11,7 @@ from ipcqa_core.vision.patch_encoder import TOKEN_WIDTH
 from ipcqa_core.vision.regions import Regions
 
 COLOUR_SCALE = 0.7  # of the histogram, beside a unit token
+PLAIN_VIEW, LEAST_CLARITY = 0.7, 0.05
 
 
 def head_inputs(regions: Regions) -> Tensor:
@@ -48,13 +49,18 @@ class RegionQA(Network):
         witness = self._own(self.witness(witness_inputs(regions)))
         logits = torch.where(self.witnessed > 0, logits.minimum(witness), logits)
         hue_odds = 2 * (self.hue_shares(regions) / self.least_share).clamp_min(1e-3).log()
-        return torch.where(self.hues.any(dim=1), logits.minimum(hue_odds), logits) * self.in_view(regions)
+        return torch.where(self.hues.any(dim=1), logits.minimum(hue_odds), logits) * self.clarity(regions)
 
     def hue_shares(self, regions: Regions) -> Tensor:
         return self._own(regions.colours.float() @ self.hues.T)
 
     def in_view(self, regions: Regions) -> Tensor:
         return regions.presence[:, self.region.long()] >= IN_VIEW
+
+    def clarity(self, regions: Regions) -> Tensor:
+        """From 0 to 1. An answer about a part that hardly shows is unsure, so the queriers pass it over."""
+        above = (regions.presence[:, self.region.long()] - IN_VIEW) / (PLAIN_VIEW - IN_VIEW)
+        return (LEAST_CLARITY + (1 - LEAST_CLARITY) * above).clamp_max(1) * self.in_view(regions)
 
     def _own(self, by_region: Tensor) -> Tensor:
         """From (B, R, Q) to each question's own region."""

@@ -13,11 +13,13 @@ from ipcqa_core.vision.patch_encoder import PATCH_SIDE, PATCHES
 from ipcqa_core.vision.sight import Sight, View
 
 ON_SUBJECT = 0.6  # share of the subject map's peak
+ON_PART = 0.3
 SMALL = 0.14  # share of the view's area
 MARGIN = 1.35
 LEAST_PIXELS = 64  # a closer look would show nothing new
 CLOSER_LOOKS, CANDIDATES, SEARCH_PATCHES = 2, 2, 4 * PATCHES
 CONVINCING = 0.45
+GAP, SIZE_WEIGHT = 2, 1.0  # patches between the pieces of one bird; parts that a size of e times is worth
 _TOUCHING = np.ones((3, 3), bool)
 
 
@@ -55,9 +57,11 @@ def find_subject(sight: Sight, locator: Locator) -> Subject:
 
 
 def _closer(sight: Sight, locator: Locator, subject: Subject) -> Subject:
+    if subject.alone and not subject.small:
+        return subject
     for _ in range(CLOSER_LOOKS):
         box = _frame(subject.outline, sight.picture.size)
-        if (subject.alone and not subject.small) or box.area > 0.8 * subject.view.box.area:
+        if box.area > (0.5 if subject.alone else 0.8) * subject.view.box.area:
             break
         subject = subjects_in(sight.view(box), locator)[0]
     return subject
@@ -77,13 +81,21 @@ def subjects_in(view: View, locator: Locator) -> list[Subject]:
     on_subject = (maps[..., 0] >= ON_SUBJECT * maps[..., 0].max()) | (maps[..., 1:] >= IN_VIEW).any(axis=-1)
     heads = _heads(maps) if locator.parts else np.zeros(view.grid, int)
     owners = _shared_out(heads, on_subject) if heads.any() else ndimage.label(on_subject, _TOUCHING)[0]
-    areas = sorted((owners == owner for owner in np.unique(owners[owners > 0])), key=lambda area: -maps[area].sum())
+    areas = sorted(
+        (owners == owner for owner in np.unique(owners[owners > 0])), key=lambda area: -_prominence(maps[area])
+    )
     alone = len(areas) == 1 or not heads.any()
     if len(areas) == 1 or (locator.parts and alone and (maps[..., 1:] >= IN_VIEW).any()):
         # One bird, though a branch may cut it in pieces.
         pieces = ndimage.label(on_subject, _TOUCHING)[0]
-        areas = [areas[0] | np.isin(pieces, pieces[(maps[..., 1:] >= IN_VIEW).any(axis=-1)])]
+        near = ndimage.binary_dilation(areas[0], _TOUCHING, iterations=GAP + 1)
+        areas = [areas[0] | np.isin(pieces, pieces[near & (maps[..., 1:] >= IN_VIEW).any(axis=-1)])]
     return [_subject(view, maps, area, owners, alone) for area in areas[:CANDIDATES]]
+
+
+def _prominence(maps: np.ndarray) -> float:
+    """Of an area's patches, (n, 1 + parts). A bird counts by how clearly its parts show, before its size."""
+    return float(maps[:, 1:].max(axis=0).sum() + SIZE_WEIGHT * np.log1p(maps.sum()))
 
 
 def _heads(maps: np.ndarray) -> np.ndarray:
@@ -100,7 +112,8 @@ def _shared_out(owners: np.ndarray, allowed: np.ndarray) -> np.ndarray:
 
 
 def _subject(view: View, maps: np.ndarray, area: np.ndarray, owners: np.ndarray, alone: bool) -> Subject:
-    rows, columns = ndimage.find_objects(area.astype(int))[0]
+    on_parts = area & (maps[..., 1:] >= ON_PART).any(axis=-1)  # the subject's own map spills onto scenery
+    rows, columns = ndimage.find_objects((on_parts if on_parts.any() else area).astype(int))[0]
     corners = torch.tensor([[columns.start, rows.start], [columns.stop, rows.stop]]) / torch.tensor(view.grid[::-1])
     own = area | (ndimage.binary_dilation(area, _TOUCHING) & (owners == 0))
     outline = Box(*view.box.place(corners).flatten().tolist())

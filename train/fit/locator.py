@@ -27,7 +27,7 @@ from ipcqa_train.fit.optimiser import minimise, scaled_steps
 # A picture's patches, (P, width), and what the locator should say of each, (P, 1 + parts).
 Example = tuple[Tensor, Tensor]
 KEPT_PATCHES, BATCH, STEPS, RATE = 96, 2048, 4000, 4e-3
-ALTERED_SHARE, BACKGROUNDS = 0.75, 300
+ALTERED_SHARE, BACKGROUNDS, STRANGE = 0.75, 300, 100_000
 LEAST_MARKED, MOST_UNMARKED = 1000, 1200
 SPREAD, LEAST_SPREAD = 0.05, 0.6  # of a part's Gaussian: as a share of the bird's diagonal, and in patches
 
@@ -121,11 +121,29 @@ def fit_locator(examples: Iterable[Example], most: int, parts: int) -> Locator:
         kept = torch.multinomial(0.3 + wanted.sum(dim=1), KEPT_PATCHES)
         patches[filled : filled + len(kept)], targets[filled : filled + len(kept)] = own[kept], wanted[kept]
         filled += len(kept)
-    locator = Locator(parts)
+    return fit_to_patches(patches[:filled], targets[:filled])
+
+
+def strange_patches(patches: Tensor, targets: Tensor) -> Tensor:
+    """Background blended with noise. In CUB whatever stands out is a bird, so a tower or a tree would pass for one."""
+    usual, background = (
+        rows[torch.randint(len(rows), (STRANGE,))].float() for rows in (patches, patches[targets[:, 0] < 0.1])
+    )
+    noise = torch.randn_like(usual) @ torch.linalg.cholesky(usual.T.cov() + 1e-4 * torch.eye(TOKEN_WIDTH)).T
+    mean, share = background.mean(dim=0), torch.rand(STRANGE, 1)
+    return mean + (1 - share**2).sqrt() * (background - mean) + 1.2 * share * noise
+
+
+def fit_to_patches(patches: Tensor, targets: Tensor) -> Locator:
+    locator = Locator(targets.shape[1] - 1)
+    strange = strange_patches(patches, targets) if locator.parts else None
 
     def loss(_: float) -> Iterator[Tensor]:
-        rows = torch.randint(filled, (BATCH,))
-        yield F.binary_cross_entropy_with_logits(locator(patches[rows]), targets[rows])
+        rows = torch.randint(len(patches), (BATCH,))
+        inputs, wanted = patches[rows].float(), targets[rows]
+        if strange is not None:
+            inputs[: BATCH // 5], wanted[: BATCH // 5] = strange[torch.randint(STRANGE, (BATCH // 5,))], 0
+        yield F.binary_cross_entropy_with_logits(locator(inputs), wanted)
 
-    minimise("Locator", {locator: RATE}, loss, scaled_steps(STEPS, filled // KEPT_PATCHES))
+    minimise("Locator", {locator: RATE}, loss, scaled_steps(STEPS, len(patches) // KEPT_PATCHES))
     return locator.finished()
