@@ -39,10 +39,12 @@ from ipcqa_core.vision.sight import Sight
 CERTAIN = 4.0  # no witness counts for more, in log odds
 # The share of an area at which a colour is as likely to be named as not.
 MOST, SOME = 0.2, 0.04
-BLURRED = 1.0  # `Paint.detail`
+WEAK, USUAL_GAIN = 0.4, 0.5
+BLURRED = 1.5  # `Paint.detail`
 SMALL_PARTS = {"bill", "mouth", "eye", "leg", "claw"}  # they fill little of their patches
 BESIDE = {"there", "see", "near", "have", "some"}  # cues that a thing need not be the subject
-PATTERNS = {"striped", "spotted"}
+PATTERNS = {"striped", "spotted", "ringed"}
+LOW_PARTS = {"leg", "tail", "paw", "hoof", "belly"}  # a portrait leaves them out
 STATES = {"open", "closed", "wet", "dry"}  # the table knows classes, not moments
 HEAD_START = 2.0  # one of many rivals holds a small share even when it is in the picture
 COMPANY = 5.0  # the same for a thing that need not be the subject
@@ -73,9 +75,11 @@ class Judge:
         """A claim is as likely as its least likely piece. Zero is no opinion."""
         if self.is_hidden(claim):
             return -CERTAIN if "see" in claim.cues else 0.0
+        if claim.role == "part" and "near" in claim.cues and not claim.said("colour", "quality"):
+            return 0.0  # "something in its bill" does not ask for the bill
         pieces = [self._thing(claim)] if claim.head and not (claim.modifiers and "the" in claim.cues) else []
         pieces += [self._colour(claim, term) for term in claim.said("colour")]
-        pieces += [self._quality(claim, term) for term in claim.said("quality")]
+        pieces += [self._quality(claim, term) for term in claim.said("quality") if not (term.name in COLOURS and claim.said("colour"))]
         pieces += [self._count(claim, term) for term in claim.said("number")]
         if unknown := claim.said("other"):
             pieces.append(self._unlisted(claim, " ".join(term.text for term in unknown)))
@@ -122,7 +126,7 @@ class Judge:
         beside = claim.cues & BESIDE or (name == "person" and "a" not in claim.cues)
         if "have" in claim.cues and self.identity.fact("bird") > 0 and (answers := self.table.narrower([name])):
             return max(answers)
-        return max(kind, self._present(name, kind)) if beside else kind
+        return max(kind, self._gain(_a(name)) + WEAK * bounded(kind + COMPANY)) if beside else kind
 
     def _part(self, claim: Claim, text: str) -> float:
         if self.region(claim) is not None and facts_of("bird").get(claim.name):
@@ -130,14 +134,14 @@ class Judge:
         odds = self.identity.fact(claim.name)
         if abs(odds) < 1:
             answers = self.table.narrower([claim.name]) if self.identity.fact("bird") > 0 else []
-            return max(answers) if answers else self._unlisted(claim, text)
+            return max(answers) if answers else self._gain(text)
+        if "see" in claim.cues and claim.name in LOW_PARTS:
+            return min(odds, self._scene("whole body"))
         return odds
 
     def _scene(self, name: str) -> float:
         topic = TOPIC_OF[name]
-        # A caption that names the subject exactly is judged on that, and hardly on the setting.
-        subject = next((_a(kind) for kind in ("bird", "animal") if self.identity.fact(kind) > 0), "something")
-        wordings = [[f"a photo of {c.format(subject)}" for c in topic], [c.format("").strip(", ") for c in topic]]
+        wordings = [[f"a photo of {c.format(self._vaguely)}" for c in topic], [c.format("").strip(", ") for c in topic]]
         logits = sum(CLIP_SCALE * embedded(self.backbone, tuple(texts)) @ self._whole for texts in wordings) / 2
         marks = [marks.get(name, False) for marks in topic.values()]
         # Less the odds that the number of captions on each side would give by itself.
@@ -148,21 +152,23 @@ class Judge:
             return mean([bounded(odds), darkness if name == "night" else -darkness])
         return odds
 
-    def _present(self, name: str, kind: float) -> float:
-        subject = _a(self.identity.noun)
-        with_it, without = self._logits([f"{subject} and {_a(name)}", subject], whole=True).tolist()
-        return mean([bounded(kind + COMPANY), bounded(2 * (with_it - without))])
+    def _gain(self, thing: str) -> float:
+        """Without rivals, all that CLIP can say is whether a caption is better with the thing. That is weak."""
+        subjects = (_a(self.identity.noun), self._vaguely)
+        logits = self._logits([text for subject in subjects for text in (f"{subject} with {thing}", subject)], True)
+        return WEAK * (float((logits[0::2] - logits[1::2]).mean()) - USUAL_GAIN)
 
     def _unlisted(self, claim: Claim, text: str) -> float:
-        """Words without known rivals. Nothing but a clear case gets an answer."""
-        if claim.head is None and "a" in claim.cues and not claim.cues & BESIDE:
+        if claim.head is None and claim.cues & BESIDE:
+            return self._gain(text)
+        if claim.head is None and "a" in claim.cues:
             return self.identity.kind(text)
-        subject = _a(self.identity.noun)
-        if claim.head is None and claim.cues & BESIDE or claim.head and claim.head.text == text:
-            with_it, without = self._logits([f"{subject} with {text}", subject], whole=True).tolist()
-        else:
-            with_it, without = self._logits([self._described(claim, text), self._described(claim, "")]).tolist()
-        return (with_it - without + 1) / 2
+        return WEAK * self._lead([self._described(claim, text), self._described(claim, "")]) / 2
+
+    @cached_property
+    def _vaguely(self) -> str:
+        """A caption that names the subject exactly is judged on that, and hardly on the rest."""
+        return next((_a(kind) for kind in ("bird", "animal") if self.identity.fact(kind) > 0), "something")
 
     def _described(self, claim: Claim, how: str) -> str:
         if claim.role == "part":
@@ -199,6 +205,8 @@ class Judge:
             return known
         if claim.name == "background" and name in ("blurred", "sharp focus"):
             return _against(self.paint.detail("background"), BLURRED) * (-1 if name == "blurred" else 1)
+        if name == "monochrome":
+            return -_against(1 - self.paint.share(name, "picture"), SOME)
         if name in COLOURS and (claim.role != "part" or self._area(claim)[1] == MOST):
             return _against(self.paint.share(name, self._area(claim)[0]), 2 * MOST)
         rivals = OPPOSITES.get(name, [""])

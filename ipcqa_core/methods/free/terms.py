@@ -1,5 +1,6 @@
 """From typed text to known terms, through contractions, plurals, synonyms and slips of the finger."""
 
+import math
 import re
 from collections.abc import Collection, Container, Iterator, Sequence
 from difflib import get_close_matches
@@ -11,10 +12,12 @@ from ipcqa_core.support.names import plain, words
 from ipcqa_core.vision.checkpoints import DEFAULT_BACKBONE, tokenizer
 
 LONGEST_PHRASE = 6
-LIKENESS = 0.8  # of a misspelling to its word
+CLOSE, CLOSE_TO_ENGLISH = 0.8, 0.88  # the likeness of a misspelling to its word
+COMMON = 25_000  # a rank in the vocabulary. Its rare words include misspellings.
 _CONTRACTED = re.compile(r"\b(is|are|was|were|does|do|did|has|have|could|would|ca|wo|ai)n'?t\b|\bcannot\b")
 _KNOWN = ROLES.keys() | SYNONYMS.keys() | COMPOUNDS.keys()
-_SPELLINGS = sorted({word for phrase in _KNOWN for word in phrase.split()})
+_SPELLINGS = {word for phrase in _KNOWN for word in phrase.split()}
+_WORDS = sorted(_KNOWN, key=lambda word: (ROLES.get(SYNONYMS.get(word, word)) not in ("part", "colour"), word))
 
 
 class Term(NamedTuple):
@@ -52,19 +55,25 @@ def _singulars(word: str) -> list[str]:
 
 
 def _mended(word: str, names: Collection[str]) -> str:
-    if any(form in _SPELLINGS or form in names for form in _singulars(word)) or _is_english(word):
+    if any(form in _SPELLINGS or form in names for form in _singulars(word)) or _rank(word) < COMMON:
         return word
-    spellings = [*_SPELLINGS, *(name for name in names if " " not in name)]
+    spellings = [name for name in (*_WORDS, *sorted(names)) if " " not in name and name[0] == word[0]]
     for form in _singulars(word):
         swapped = (form[:n] + form[n + 1] + form[n] + form[n + 2 :] for n in range(len(form) - 1))
-        if found := [other for other in swapped if other in spellings] or get_close_matches(form, spellings, 1, LIKENESS):
+        one_off = (s for s in spellings if len(s) == len(form) > 3 and sum(map(str.__ne__, s, form)) == 1)
+        close = get_close_matches(form, spellings, 1, CLOSE_TO_ENGLISH if _is_english(word) else CLOSE)
+        if found := [other for other in swapped if other in spellings] or close or list(one_off):
             return found[0]
     return word
 
 
+def _rank(word: str) -> float:
+    return min(_vocabulary().get(f"{form}</w>", math.inf) for form in _singulars(word))
+
+
 def _is_english(word: str) -> bool:
     stems = [word.removesuffix(ending) for ending in ("ed", "ing") if len(word) > len(ending) + 3]
-    return any(f"{form}</w>" in _vocabulary() for form in (*_singulars(word), *stems))
+    return min(map(_rank, [word, *stems])) < math.inf
 
 
 def _is_compound(word: str) -> bool:
@@ -72,6 +81,6 @@ def _is_compound(word: str) -> bool:
 
 
 @cache
-def _vocabulary() -> Container[str]:
+def _vocabulary() -> dict[str, int]:
     """CLIP's tokenizer has some 30,000 whole words, which is dictionary enough."""
     return tokenizer(DEFAULT_BACKBONE).encoder
