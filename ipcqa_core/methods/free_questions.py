@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from statistics import mean
 
 from ipcqa_core.errors import UsageError
-from ipcqa_core.methods.free.judge import Judge, bounded
+from ipcqa_core.methods.free.judge import Judge
 from ipcqa_core.methods.free.reading import Claim, Reading, read
 from ipcqa_core.methods.registry import Method
 from ipcqa_core.models.model import Model
@@ -17,7 +17,7 @@ from ipcqa_core.vision.sight import Sight
 
 MAX_QUESTION_LENGTH = 200
 ANY_SUBJECT = "something"
-SURE = 0.7  # the least probability for a Yes or No: `python -m ipcqa_train.evaluate.free DATA`
+SURE = 0.75  # the least probability for a Yes or No: `python -m ipcqa_train.evaluate.free DATA`
 NOT_A_QUESTION = "That is not a yes-or-no question about the picture."
 UNSURE = "The model is unsure."
 
@@ -44,7 +44,9 @@ def answer_question(
         raise UsageError('The question is empty. Name something to look for, such as "a long neck".')
     judge, question = Judge(model, method, backbone, sight, focus), question.strip()
     reading = read(question, judge.identity.universe.names)
-    if (trait := judge.table.match(reading.key, question)) is not None:
+    trait = judge.table.match(reading.key, question)
+    # A portrait gets no answer about the plumage from the table, though its colour is plain to see.
+    if trait is not None and (judge.table.scores[trait] or any(claim.head for claim in reading.claims)):
         answer = _from_table(judge, question, reading, trait)
         return _denial(answer) if reading.denied != judge.table.readings[trait].denied else answer
     if not reading.answerable:
@@ -64,8 +66,9 @@ def _from_table(judge: Judge, question: str, reading: Reading, trait: int) -> An
     odds = score
     if reading.answerable and trait not in table.shown:
         own = -score if table.readings[trait].denied else score
-        odds = mean([bounded(own), _combined(reading, [judge.odds(claim) for claim in reading.claims])]) * own / score
-        if odds * score < 0 or not _is_sure(odds):
+        second = _combined(reading, [judge.odds(claim) for claim in reading.claims])
+        odds = mean([judge.evidence(own), second]) * own / score
+        if odds * score < 0 or not _is_sure(odds) or (second * own < 0 and _is_sure(second)):
             return replace(answer, probability=_probability(odds), reason=UNSURE)
     return replace(answer, answer=score > 0, probability=_probability(odds))
 
@@ -73,11 +76,9 @@ def _from_table(judge: Judge, question: str, reading: Reading, trait: int) -> An
 def _from_claims(judge: Judge, question: str, reading: Reading) -> Answer:
     odds = _combined(reading, [_claim_odds(judge, claim) for claim in reading.claims])
     answer = Answer(question, odds > 0, _probability(odds), str(reading))
-    placed = [(claim, region) for claim in reading.claims if (region := judge.region(claim)) is not None]
-    if placed and (regions := judge.focus.features.regions):
-        claim, region = max(placed, key=lambda pair: judge.is_hidden(pair[0]))
-        x, y = (round(share, 4) for share in regions.points[0, region].tolist())
-        answer = replace(answer, part=part_of(region), point=None if judge.is_hidden(claim) else (x, y))
+    if regions := [region for claim in reading.claims if (region := judge.region(claim.name)) is not None]:
+        region = max(regions, key=lambda region: judge.point(region) is None)
+        answer = replace(answer, part=part_of(region), point=judge.point(region))
     if _is_sure(odds):
         return answer
     if answer.part and not answer.point:
@@ -91,7 +92,7 @@ def _claim_odds(judge: Judge, claim: Claim) -> float:
     trait = table.match(claim.key - {"not"}, str(claim))
     if trait is None or not table.scores[trait] or table.readings[trait].denied:
         return odds
-    return mean([odds, bounded(table.scores[trait])])
+    return mean([odds, judge.evidence(table.scores[trait])])
 
 
 def _combined(reading: Reading, odds: list[float]) -> float:

@@ -84,7 +84,9 @@ def test_a_part_that_is_cut_off_is_out_of_view(birds, sights):
     whole = sights["kingfisher"]
     (x, y), (width, height) = birds.ask(whole, "does it have eyes").point, whole.picture.size
     reach = height / 7
-    head = birds.look(whole.picture.crop((x * width - reach, y * height - reach, x * width + reach, y * height + reach)))
+    head = birds.look(
+        whole.picture.crop((x * width - reach, y * height - reach, x * width + reach, y * height + reach))
+    )
     for text in ("is the tail blue", "is the tail purple", "does it have a tail"):
         reply = birds.ask(head, text)
         assert (reply.answer, reply.part, reply.reason) == (None, "tail", "The tail is out of view.")

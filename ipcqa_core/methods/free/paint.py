@@ -11,12 +11,13 @@ from torch import Tensor
 from ipcqa_core.methods.free.lexicon import COLOURS, PART_REGIONS
 from ipcqa_core.vision.focus import Focus
 from ipcqa_core.vision.framing import WHOLE
-from ipcqa_core.vision.locator import BIRD_PARTS, Locator
+from ipcqa_core.vision.locator import BIRD_PARTS, IN_VIEW, Locator
+from ipcqa_core.vision.regions import BODY
 from ipcqa_core.vision.sight import Sight, patch_centres
 from ipcqa_core.vision.subject import find_subject
 
 SIDE = 96
-CENTRE_SPREAD = 0.25
+CENTRE_SPREAD, OFF_SUBJECT = 0.25, 0.3
 
 
 class Paint:
@@ -46,13 +47,33 @@ class Paint:
     def _weights(self, area: str) -> Tensor:
         if area in ("picture", "sky"):
             return (torch.linspace(1, 0, SIDE)[:, None] ** (6 if area == "sky" else 0)).expand(SIDE, SIDE)
-        subject = self._maps[0] / self._maps[0].max()
         if area == "background":
-            return (subject < 0.3).float()
+            return (self._maps[0] < OFF_SUBJECT * self._maps[0].max()).float()
         if area == "subject":
-            return subject**4
+            return self._core * self._unlike_background
         parts = self._maps[[1 + BIRD_PARTS.index(part) for part in PART_REGIONS[area]]].amax(dim=0)
-        return parts**4 * subject
+        return parts**4 * self._unlike_background
+
+    @cached_property
+    def _core(self) -> Tensor:
+        """A bird's parts outline it better than its own map does."""
+        body = (
+            self._maps[[1 + BIRD_PARTS.index(part) for part in (*BODY, "crown", "throat")]]
+            if len(self._maps) > 1
+            else self._maps
+        )
+        return body.amax(dim=0) ** 2 if len(self._maps) > 1 and body.max() >= IN_VIEW else self._maps[0] ** 4
+
+    @cached_property
+    def _unlike_background(self) -> Tensor:
+        """Maps are as coarse as patches. Within one, a pixel's own colour tells whether it is the subject's."""
+        hue, saturation, value = (self._view / torch.tensor([30.01, 25.01, 25.01])).long().unbind(dim=-1)
+        bins = ((hue * (saturation > 0) * 4 + saturation) * 4 + value).flatten()
+        inside, outside = (
+            F.normalize(bins.bincount(weights.flatten()), p=1, dim=0)
+            for weights in (self._core, self._weights("background"))
+        )
+        return (inside / (inside + outside + 1e-9))[bins].view(SIDE, SIDE) ** 2
 
     @cached_property
     def _maps(self) -> Tensor:

@@ -3,11 +3,12 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from ipcqa_core.methods.free.terms import Term, terms_of
+from ipcqa_core.methods.free.terms import Term, terms_of, with_article
 
 HEADS = {"part", "kind", "scene", "posture", "fact", "side"}
 MODIFIERS = {"colour", "quality", "number"}
 UNKNOWN = {"other", "foreign", "unseen", "asking"}
+PATTERNS = {"striped", "spotted", "ringed"}
 WHOLE_SUBJECT = {"feather", "body"}
 
 
@@ -28,6 +29,15 @@ class Claim:
     def role(self) -> str:
         return self.head.role if self.head else ""
 
+    @property
+    def text(self) -> str:
+        return self.head.text if self.head else ""
+
+    @property
+    def beside(self) -> bool:
+        """It need not be the subject: "is there a dog", as against "is it a dog"."""
+        return bool(self.cues & {"there", "see", "near", "have", "some"})
+
     def said(self, *roles: str) -> list[Term]:
         return [term for term in self.modifiers if term.role in roles]
 
@@ -42,12 +52,14 @@ class Claim:
         return frozenset(filter(None, names))
 
     def __str__(self) -> str:
-        said = " ".join(term.text for term in self.modifiers if term.role != "colour")
-        colours = " and ".join(term.text for term in self.said("colour"))
-        article = "a" * ("a" in self.cues and bool(self.head))
-        phrase = " ".join(filter(None, [said, colours, "on the" * (self.partly and self.role == "part"), self.head and self.head.text]))
-        start = "some" if self.partly else article + "n" * (bool(article) and phrase[0] in "aeiou")
-        return " ".join(filter(None, ["not" * self.denied, start, phrase]))
+        said = [term.text for term in self.modifiers if term.role != "colour"]
+        colours, spot = " and ".join(term.text for term in self.said("colour")), self.partly and not self.key & PATTERNS
+        phrase = _joined("some" * spot, *said, colours, "on the" * (spot and self.role == "part"), self.text)
+        return _joined("not" * self.denied, with_article(phrase) if "a" in self.cues and not spot else phrase)
+
+
+def _joined(*pieces: str) -> str:
+    return " ".join(filter(None, pieces))
 
 
 @dataclass(frozen=True)
@@ -79,21 +91,29 @@ def read(text: str, names: Collection[str] = ()) -> Reading:
             own[-1].denied = True
         claims += own
     # "The bird" in "is the bird flying" only points at the subject.
-    claims = [c for c in claims if c.role != "kind" or "the" not in c.cues or c.modifiers or c.cues & {"near", "see"}] or claims
+    claims = [
+        c for c in claims if c.role != "kind" or "the" not in c.cues or c.modifiers or c.cues & {"near", "see"}
+    ] or claims
     if "or" in roles:  # "red or blue" is two claims
         claims = [Claim(c.head, said, c.cues, c.denied) for c in claims for said in [[m] for m in c.modifiers] or [[]]]
     denied = len(whole) % 2 == 1
     if len(claims) == 1 and claims[0].denied:
         claims[0].denied, denied = False, not denied
     choice = "or" in roles and not roles & {"have", "there", "see", "no", "not"}
-    return Reading(claims, denied, "or" in roles, bool(claims) and not choice and not roles & {"asking", "unseen", "foreign"})
+    return Reading(
+        claims, denied, "or" in roles, bool(claims) and not choice and not roles & {"asking", "unseen", "foreign"}
+    )
 
 
 def _clauses(terms: Sequence[Term]) -> Iterator[list[Term]]:
     clause: list[Term] = []
     for term, following in zip(terms, [*terms[1:], None], strict=False):
         among_modifiers = clause and following and {clause[-1].role, following.role} <= MODIFIERS
-        if term.role in ("and", "or", "with", "without") and not among_modifiers and any(t.role in HEADS | MODIFIERS for t in clause):
+        if (
+            term.role in ("and", "or", "with", "without")
+            and not among_modifiers
+            and any(t.role in HEADS | MODIFIERS for t in clause)
+        ):
             yield clause
             clause = [t for t in clause if t.role in ("have", "there", "see") and term.role in ("and", "or")]
         clause.append(term._replace(role="have") if term.role in ("with", "without") else term)
@@ -109,7 +129,7 @@ def _claims(clause: Sequence[Term]) -> list[Claim]:
     loose: list[Term] = []
     cues: set[str] = set()
     everywhere = {term.role for term in clause} & {"see", "some"}
-    for term, following in zip(clause, [*clause[1:], None], strict=False):
+    for previous, term, following in zip([None, *clause], clause, [*clause[1:], None], strict=False):
         if term.role == "other" and term.name.endswith("ing") and following and following.role in ("a", "the", "near"):
             term = term._replace(role="near")  # "climbing a tree" is read as "at a tree"
         if term.role in MODIFIERS | UNKNOWN:
@@ -117,10 +137,17 @@ def _claims(clause: Sequence[Term]) -> list[Claim]:
         elif term.role in HEADS:
             if term.role == "part" and "near" in cues and loose:  # "yellow on its wings"
                 waiting, loose, cues = loose + waiting, [], cues | {"some"}
+            elif (
+                "have" in cues and previous and claims and claims[-1].head is previous and term.role == "kind"
+            ):  # "a number plate"
+                claims.pop()
+                waiting = [previous._replace(role="other"), term._replace(role="other")]
+                continue
             elif term.role in ("posture", "fact", "side"):
                 waiting, loose = [], loose + waiting
             if term.name != "background" or not claims:
                 claims.append(Claim(term, waiting, cues | everywhere))
+                cues = cues | {"near"} if term.name in ("eating", "drinking") else cues
                 waiting = []
             cues = cues - {"a", "the"}
         elif term.role not in ("and", "or", "not", "no"):
@@ -134,14 +161,20 @@ def _claims(clause: Sequence[Term]) -> list[Claim]:
             claims.insert(0, Claim(None, loose, cues | everywhere))
     for claim in claims:
         _settle(claim)
+    if [c.role for c in claims] == ["part", "part"] and "near" in claims[1].cues and not claims[1].modifiers:
+        claims.pop()  # "a crest on its head"
     placed = any(claim.role == "scene" and "near" in claim.cues for claim in claims)
     return [claim for claim in claims if not (placed and claim.role == "posture")]
 
 
 def _settle(claim: Claim) -> None:
     """Makes the ways of speaking of the subject's own looks the same."""
+    if claim.role in ("part", "scene") or claim.key & PATTERNS:  # "lots of leaves" are leaves
+        claim.modifiers = [term for term in claim.modifiers if not term.text.endswith(" of")]
     owned = bool(claim.cues & {"have", "there", "see"})
-    if claim.name in WHOLE_SUBJECT and claim.said("colour") or (claim.name == "bird" and claim.modifiers):
-        owned, claim.head = owned and claim.head is not None and claim.head.text == "feathers", None
+    if (claim.name in WHOLE_SUBJECT and claim.said("colour")) or (
+        claim.name == "bird" and claim.said("colour", "quality")
+    ):
+        owned, claim.head = owned and claim.text == "feathers", None
     if claim.head is None and owned:
         claim.cues.add("some")

@@ -28,7 +28,9 @@ class Term(NamedTuple):
 
 def terms_of(text: str, names: Collection[str] = ()) -> list[Term]:
     """`names` are further kinds. The longest known phrase wins."""
-    expanded = _CONTRACTED.sub(lambda found: "can nt" if found[1] in (None, "ca", "wo", "ai") else f"{found[1]} nt", plain(text))
+    expanded = _CONTRACTED.sub(
+        lambda found: "can nt" if found[1] in (None, "ca", "wo", "ai") else f"{found[1]} nt", plain(text)
+    )
     tokens, terms = [_mended(word, names) for word in words(expanded.replace("&", " and "))] + ["$"], []
     while len(tokens) > 1:
         count, name = next(_phrases(tokens, names), (1, tokens[0]))
@@ -37,9 +39,15 @@ def terms_of(text: str, names: Collection[str] = ()) -> list[Term]:
             terms += [Term(part, ROLES[part], part) for part in COMPOUNDS[name]]
         else:
             name = SYNONYMS.get(name, name)
-            role = ROLES.get(name) or ("kind" if name in names else "other" if _is_english(name) or _is_compound(name) else "foreign")
+            role = ROLES.get(name) or (
+                "kind" if name in names else "other" if _is_english(name) or _is_compound(name) else "foreign"
+            )
             terms.append(Term(name, role, typed))
     return [term for term in terms if term.role != "filler"]
+
+
+def with_article(noun: str) -> str:
+    return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"
 
 
 def _phrases(tokens: Sequence[str], names: Container[str]) -> Iterator[tuple[int, str]]:
