@@ -64,7 +64,8 @@ def _from_table(judge: Judge, question: str, reading: Reading, trait: int) -> An
     if not score:
         return replace(answer, reason=_out_of_view(part))
     odds = score
-    if reading.answerable and trait not in table.shown:
+    seen_there = score > 0 and point is not None  # such a Yes has had its second witness
+    if reading.answerable and not seen_there and trait not in table.shown:
         own = -score if table.readings[trait].denied else score
         second = _combined(reading, [judge.odds(claim) for claim in reading.claims])
         odds = mean([judge.evidence(own), second]) * own / score

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ipcqa_assets import OUTSIDERS
 from ipcqa_core.methods.familiarity import familiar
-from ipcqa_core.methods.free.lexicon import CLASS_NAMES, FACTS, KINDS, ROLES, SYNONYMS, UNDER, Marks, facts_of
+from ipcqa_core.methods.free.lexicon import CLASS_NAMES, FACTS, KINDS, PARENTS, ROLES, SYNONYMS, UNDER, Marks, facts_of
 from ipcqa_core.methods.free.odds import embedded, odds_of
 from ipcqa_core.methods.registry import Method
 from ipcqa_core.models.card import BIRD
@@ -70,10 +70,13 @@ class Universe:
             _entry(label, birds, groups.get(n, "")) for n, label in zip(card.class_ids, card.labels, strict=True)
         ]
         self.entries += [_entry(word, birds and word not in things) for word in (*card.outsiders, *card.other_birds)]
-        # Training drops the words that describe a class. They are needed if the class's own name says nothing.
+        # Training drops the words that describe a class, and never had those of other models' classes.
         covered = {fact for entry in self.entries for fact in entry.facts}
-        self._dropped = [word for word in things if _entry(word).kind not in covered]
-        self.entries += map(_entry, self._dropped)
+        general = {entry.kind for entry in self.entries if entry.is_general}
+        plain_kinds = [k for k in PARENTS if k not in UNDER and not {"bird", *general} & (facts_of(k).keys() - {k})]
+        kinds = dict.fromkeys([*(_entry(word).kind for word in things), *plain_kinds])
+        self._missing = [kind for kind in kinds if kind and kind not in covered]
+        self.entries += [Entry(kind, kind, facts_of(kind)) for kind in self._missing]
         # Among a thousand birds' names, one would fit any picture.
         self.birds = torch.tensor(["bird" in entry.facts for entry in self.entries])
         self.priors = -(self.birds * self.birds.sum() / BIRDS_WORTH).clamp_min(1).log()
@@ -83,8 +86,8 @@ class Universe:
 
     @cached_property
     def embeddings(self) -> Tensor:
-        dropped = [_embedded_names(self._backbone, self._dropped)] if self._dropped else []
-        return torch.cat([self._recogniser.names, self._recogniser.outsiders, *dropped])
+        missing = [_embedded_names(self._backbone, self._missing, NAME_PROMPTS[:1])] if self._missing else []
+        return torch.cat([self._recogniser.names, self._recogniser.outsiders, *missing])
 
 
 _universe_of = lru_cache(maxsize=16)(Universe)
@@ -158,7 +161,9 @@ class Identity:
     def _belief(self) -> Tensor:
         """The model's own, over its classes. It sums to its say."""
         model, features = self._model, self._features
-        say = FOREIGN_SAY if self._sharp and model.card.thumbnails else OWN_SAY
         if model.card.subject == BIRD:  # it believes in some bird, whatever it is shown
-            say *= float(self._known_logits.softmax(dim=0)[self.universe.birds].sum())
-        return say * self.is_familiar * self._method.observe(model, features).belief[0].softmax(dim=0)
+            bird = float(self._known_logits.softmax(dim=0)[self.universe.birds].sum())
+            say = bird * (OWN_SAY if self.is_familiar else FOREIGN_SAY)
+        else:
+            say = self.is_familiar * (FOREIGN_SAY if self._sharp and model.card.thumbnails else OWN_SAY)
+        return say * self._method.observe(model, features).belief[0].softmax(dim=0)

@@ -68,10 +68,11 @@ class Reading:
     denied: bool  # as a whole
     either: bool  # one claim is enough
     answerable: bool  # a yes-or-no question about what a picture shows
+    nuances: frozenset[str]  # words that no claim holds: "a person riding" is not "a person"
 
     @property
     def key(self) -> frozenset[str]:
-        return frozenset(["or"] * self.either).union(*(claim.key for claim in self.claims))
+        return self.nuances.union(["or"] * self.either, *(claim.key for claim in self.claims))
 
     def __str__(self) -> str:
         return (" or " if self.either else ", ").join(map(str, self.claims))
@@ -80,7 +81,7 @@ class Reading:
 def read(text: str, names: Collection[str] = ()) -> Reading:
     """`names` are the kinds that a model knows beyond the word lists."""
     terms = terms_of(text, names)
-    roles, clauses = {term.role for term in terms}, list(_clauses(terms))
+    roles, clauses = {term.role for term in terms}, list(_clauses([term for term in terms if term.role != "nuance"]))
     denials = [[term.role for term in clause if term.role in ("not", "no")] for clause in clauses]
     # "Not" covers the whole sentence, and so does "no" unless it is one of several.
     whole = [role for role in denials[0] if role == "not" or not any(denials[1:])]
@@ -99,10 +100,11 @@ def read(text: str, names: Collection[str] = ()) -> Reading:
     denied = len(whole) % 2 == 1
     if len(claims) == 1 and claims[0].denied:
         claims[0].denied, denied = False, not denied
-    choice = "or" in roles and not roles & {"have", "there", "see", "no", "not"}
-    return Reading(
-        claims, denied, "or" in roles, bool(claims) and not choice and not roles & {"asking", "unseen", "foreign"}
-    )
+    choice = "or" in roles and not roles & {"have", "there", "see", "no", "not", "with", "without"}
+    answerable = bool(claims) and not choice and not roles & {"asking", "unseen", "foreign"}
+    verbs = {term.name for term in terms if term.role in ("near", "other") and term.name.endswith("ing")}
+    nuances = frozenset(verbs | {term.name for term in terms if term.role == "nuance"})
+    return Reading(claims, denied, "or" in roles, answerable, nuances)
 
 
 def _clauses(terms: Sequence[Term]) -> Iterator[list[Term]]:

@@ -17,7 +17,7 @@ COMMON = 25_000  # a rank in the vocabulary. Its rare words include misspellings
 _CONTRACTED = re.compile(r"\b(is|are|was|were|does|do|did|has|have|could|would|ca|wo|ai)n'?t\b|\bcannot\b")
 _KNOWN = ROLES.keys() | SYNONYMS.keys() | COMPOUNDS.keys()
 _SPELLINGS = {word for phrase in _KNOWN for word in phrase.split()}
-_WORDS = sorted(_KNOWN, key=lambda word: (ROLES.get(SYNONYMS.get(word, word)) not in ("part", "colour"), word))
+_WORDS = sorted(_KNOWN, key=lambda word: (ROLES.get(SYNONYMS.get(word) or word) not in ("part", "colour"), word))
 
 
 class Term(NamedTuple):
