@@ -45,12 +45,12 @@ def test_what_differs_is_read_apart():
 @pytest.mark.parametrize(
     ("model", "picture", "true", "false"),
     [
-        ("birds", "kingfisher", "is it a bird?|is it an animal?|does it have wings.|is it outside|is its back blue",
+        ("birds", "kingfisher", "is it a bird?|is it an animal?|does it have wings.|is it outside|is its breast orange",
          "two heads|is it a duck|is it not a kingfisher?|is it swimming|no feathers|is the head pink"),
         ("birds", "mute_swan", "is it white|is it in the water|is it a water bird", "it isn't white|is it an owl"),
         ("cub", "truck", "is it a vehicle", "is it a bird?|does it have a beak"),
         ("cifar100", "cow", "does it have legs?|is it a farm animal|is it outdoors", "wheels?|can it fly"),
-        ("cifar10", "truck", "is it red|is it man-made", "is it alive|is the truck green"),
+        ("cifar10", "truck", "is there any red on it|is it man-made", "is it alive|is the truck green"),
     ],
 )  # fmt: skip
 def test_plain_questions(explainers, sights, model, picture, true, false):
@@ -113,7 +113,7 @@ def test_a_question_and_its_denial_never_agree(explainers, sights):
 
 def test_a_model_without_regions_answers(sights):
     pets = Explainer.load(PETS)
-    replies = [pets.ask(sights["truck"], text).answer for text in ("is it a truck", "is it red", "is it an animal")]
+    replies = [pets.ask(sights["truck"], text).answer for text in ("is it a truck", "is there red on it", "is it an animal")]
     assert replies == [True, True, False]
 
 

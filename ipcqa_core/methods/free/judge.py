@@ -39,6 +39,7 @@ MOST, SOME = 0.22, 0.04  # shares of an area at which a colour is named as often
 FILLING, DARKNESS, DETAIL = 0.3, 0.5, 1.5  # the same for a close-up, for night, and for a sharp background
 
 HUES = [colour for colour in COLOURS if ROLES[colour] == "colour"]
+VIVID = {"red", "orange", "yellow", "pink", "purple"}
 SMALL_PARTS = {"bill", "mouth", "eye", "leg", "claw"}  # they fill little of their patches
 LOW_PARTS = {"leg", "tail", "paw", "hoof", "belly"}  # a portrait leaves them out
 COVERINGS = {"fur", "feather", "body", "skin", "shell", "scale", "petal"}
@@ -170,6 +171,8 @@ class Judge:
         area, marking = self._area(claim), claim.partly or bool(claim.key & PATTERNS)
         several = len(claim.said("colour")) > 1
         needed = SOME if marking or area in (None, "picture") else 2 * SOME if several else MOST
+        if area == "subject" and colour in VIVID and not self._is_bird:
+            needed /= 2  # a red truck is mostly windows and tyres
         pixels = beyond(self._paint.share(colour, area or "subject"), needed)
         if area in ("background", "sky"):
             return pixels
@@ -179,6 +182,8 @@ class Judge:
                 return pixels * WEAK / 2
             return pixels * (WEAK if pixels > 0 and area in SMALL_PARTS else FAIR)
         lead = self._lead(claim, colour, HUES, area == "picture")
+        if area == "subject":  # "a red fire engine" says no more than "a fire engine"
+            lead = mean([lead, bounded(self._captions.lead(f"something {colour}", [f"something {h}" for h in HUES]))])
         if area is None:
             return (2 * lead + min(pixels, 0)) / 4
         return (2 * pixels + lead) / 3 if marking or several else mean([pixels, lead])

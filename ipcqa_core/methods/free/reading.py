@@ -52,7 +52,7 @@ class Claim:
         return frozenset(filter(None, names))
 
     def __str__(self) -> str:
-        said = [term.text for term in self.modifiers if term.role != "colour"]
+        said = [term.name if term.name in PATTERNS else term.text for term in self.modifiers if term.role != "colour"]
         colours, spot = " and ".join(term.text for term in self.said("colour")), self.partly and not self.key & PATTERNS
         phrase = _joined("some" * spot, *said, colours, "on the" * (spot and self.role == "part"), self.text)
         return _joined("not" * self.denied, with_article(phrase) if "a" in self.cues and not spot else phrase)
