@@ -113,7 +113,9 @@ def test_a_question_and_its_denial_never_agree(explainers, sights):
 
 def test_a_model_without_regions_answers(sights):
     pets = Explainer.load(PETS)
-    replies = [pets.ask(sights["truck"], text).answer for text in ("is it a truck", "is there red on it", "is it an animal")]
+    replies = [
+        pets.ask(sights["truck"], text).answer for text in ("is it a truck", "is there red on it", "is it an animal")
+    ]
     assert replies == [True, True, False]
 
 

@@ -126,6 +126,8 @@ def _clauses(terms: Sequence[Term]) -> Iterator[list[Term]]:
 
 def _claims(clause: Sequence[Term]) -> list[Claim]:
     """A modifier belongs to the noun that follows it, or else to what the clause is about."""
+    while clause and clause[-1].role == "near":  # what is left of "red on it"
+        clause = clause[:-1]
     claims: list[Claim] = []
     waiting: list[Term] = []
     loose: list[Term] = []
