@@ -153,7 +153,10 @@ def _as_argument(folder: Path) -> str:
 
 def _check_job(job: Job) -> None:
     if not job.data_set and job.questions is None:
-        raise UsageError(f"Training on {job.source} needs a table: pass --questions. `ipcqa questions` writes one.")
+        raise UsageError(
+            f"Training on {job.source} needs a table: pass --questions. To get one from any chatbot, without a key:\n"
+            f"  ipcqa questions {shlex.quote(job.source)} --prompt"
+        )
     if job.data and not job.data_set:
         raise UsageError("--data is for a copy of cub, cifar10 or cifar100.")
     check_replaceable(job.out, CARD_FILE, "a model", job.force)

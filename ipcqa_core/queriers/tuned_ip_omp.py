@@ -8,6 +8,8 @@ from ipcqa_core.queriers.base import Observation
 from ipcqa_core.queriers.belief import Believer
 
 RIDGE = 0.01
+# Chosen on held-out pictures. With a softer belief, or without rivals, near ties go to whichever class is lucky.
+SHARPNESS, RIVALS, UNDECIDING = 4.0, 4, 0.3
 
 
 class TunedQuerier(Believer):
@@ -28,7 +30,7 @@ class TunedQuerier(Believer):
         """IP-OMP's criterion with its sign, (B, Q). The inner product changes, so each step projects afresh."""
         posterior, yes = self.evidence.softmax(dim=1), self.table.yes
         mean = posterior @ yes.T
-        residual, remaining = self.logits.softmax(dim=1) @ yes.T - mean, mean * (1 - mean) + RIDGE
+        residual, remaining = (SHARPNESS * self.logits).softmax(dim=1) @ yes.T - mean, mean * (1 - mean) + RIDGE
         centred = (yes[self.asked] - mean.gather(1, self.asked)[..., None]) * self.answered[..., None]  # (B, T, C)
         overlaps = (centred * posterior[:, None]) @ yes.T  # (B, T, Q): <asked atom, atom>
         gram = overlaps.gather(2, self.asked[:, None].expand(-1, self.asked.shape[1], -1)) * self.answered[:, None]
@@ -42,8 +44,18 @@ class TunedQuerier(Believer):
             RIDGE
         ).sqrt()
 
+    def deciding(self) -> Tensor:
+        """The answers after which the believed class would be ahead of its nearest rivals, (B, Q)."""
+        believed = self.logits.argmax(dim=1, keepdim=True)
+        rivals = self.evidence.scatter(1, believed, -torch.inf).topk(min(RIVALS, self.logits.shape[1] - 1)).indices
+        classes = torch.cat([believed, rivals], dim=1)
+        after = (0.5 + self.answers[:, None] * (self.table.yes.T[classes] - 0.5)).log()  # (B, 1 + rivals, Q)
+        after += self.evidence.gather(1, classes)[..., None]
+        return after[:, 0] > after[:, 1:].amax(dim=1)
+
     def merits(self) -> Tensor:
-        return self.weighed(self.gains() * self.answers, self.worth)  # an atom helps if its sign is its answer's
+        worth = self.worth * torch.where(self.deciding(), 1, UNDECIDING)
+        return self.weighed(self.gains() * self.answers, worth)  # an atom helps if its sign is its answer's
 
     def observe(self, question: Tensor, value: Tensor) -> None:
         self.evidence += self.table.likelihoods(question, value).log()

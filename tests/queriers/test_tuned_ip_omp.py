@@ -3,7 +3,7 @@ import torch
 
 from ipcqa_core.classifiers.bayes import BayesTable
 from ipcqa_core.queriers.base import Observation, ask_questions
-from ipcqa_core.queriers.tuned_ip_omp import RIDGE, TunedQuerier
+from ipcqa_core.queriers.tuned_ip_omp import RIDGE, SHARPNESS, TunedQuerier
 
 
 def querier_for(seed, hidden=()):
@@ -23,7 +23,7 @@ def test_gains_agree_with_a_literal_projection(seed):
     mean = yes @ posterior
     gram = (yes - mean[:, None]) * posterior @ (yes - mean[:, None]).T
     gram.diagonal().copy_(mean * (1 - mean) + RIDGE)
-    correlations = yes @ querier.logits.softmax(dim=1)[0].double() - mean
+    correlations = yes @ (SHARPNESS * querier.logits).softmax(dim=1)[0].double() - mean
     projection = gram[:, asked] @ gram[asked][:, asked].inverse()
     expected = (correlations - projection @ correlations[asked]) / (gram - projection @ gram[asked]).diagonal().sqrt()
     unasked = ~torch.isin(torch.arange(12), asked)

@@ -1,9 +1,7 @@
 """Pictures in class folders, with or without `train/` and `test/` above them. What is left out or merged is said."""
 
-import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +9,7 @@ import numpy as np
 
 from ipcqa_core.errors import DataError
 from ipcqa_core.support.terminal import say
+from ipcqa_core.support.walking import enters, files_under, some_names, visible
 
 MAX_CLASSES = 1000
 # Such as train, training_set, "Test Data", val2017 and seg_test.
@@ -19,8 +18,6 @@ SPLIT_NAME = re.compile(
     r"(?:(?P<train>train(?:ing)?)|(?P<test>test(?:ing)?)|(?P<val>val(?:id(?:ation|ate)?)?|dev|eval(?:uation)?))"
     r"(?:[ _.-]?(?:set|split|data(?:set)?|dir|folder|images?|imgs?|pictures|photos))?[ _.-]?\d*"
 )
-# What operating systems leave in folders, besides names that start with a dot.
-HIDDEN = {"thumbs.db", "desktop.ini", "__macosx", "@eadir"}
 
 
 @dataclass(frozen=True)
@@ -65,7 +62,7 @@ def _splits(root: Path, top: list[Path]) -> dict[str, list[Path]]:
         if any(map(_subfolders, train)) and (held_out or not strays):
             if strays:
                 raise DataError(
-                    f"{root} holds both {train[0].name}/ and other folders ({_some(strays)}). Move them in or away."
+                    f"{root} holds both {train[0].name}/ and other folders ({some_names(strays)}). Move them in or out."
                 )
             return splits
         if train and held_out and not strays:
@@ -104,52 +101,21 @@ def _unwrapped(split: Path) -> Path:
     return _class_folders(split)[0] if _subfolders(split) == [inner] and _subfolders(inner) else split
 
 
-def _visible(name: str) -> bool:
-    return not name.startswith(".") and name.casefold() not in HIDDEN
-
-
 def _subfolders(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if path.is_dir() and _visible(path.name))
+    return sorted(path for path in folder.iterdir() if path.is_dir() and visible(path.name))
 
 
 def _class_folders(parent: Path) -> list[Path]:
     loose = []
-    for path in sorted(path for path in parent.iterdir() if _visible(path.name) and not path.is_dir()):
+    for path in sorted(path for path in parent.iterdir() if visible(path.name) and not path.is_dir()):
         if path.exists():
             loose.append(path)
         else:
             say(f"Skipped {path}: it is a link to nothing.")
     if loose:
-        say(f"Left out the files in {parent} that are in no class folder: {_some(loose)}.")
-    return [folder for folder in _subfolders(parent) if _enters(folder, set())]
+        say(f"Left out the files in {parent} that are in no class folder: {some_names(loose)}.")
+    return [folder for folder in _subfolders(parent) if enters(folder, set())]
 
 
 def _items(folders: list[Path]) -> list[Item]:
-    return [Item(path, folder.name) for folder in folders for path in _files(folder)]
-
-
-def _files(folder: Path) -> Iterator[Path]:
-    def unreadable(error: OSError) -> None:
-        say(f"Skipped {error.filename}: {error.strerror}.")
-
-    entered: set[Path] = set()
-    for parent, children, files in os.walk(folder, onerror=unreadable, followlinks=True):
-        children[:] = [name for name in sorted(filter(_visible, children)) if _enters(Path(parent, name), entered)]
-        yield from (Path(parent, name) for name in sorted(filter(_visible, files)))
-
-
-def _enters(folder: Path, entered: set[Path]) -> bool:
-    """A link to a folder above would go round in circles, and bring the other classes into this one."""
-    target, holders = folder.resolve(), Path(os.path.abspath(folder)).parents
-    if folder.is_symlink() and any(holder.resolve().is_relative_to(target) for holder in holders):
-        say(f"Skipped {folder}: it is a link to a folder that holds it.")
-    elif target in entered:
-        say(f"Skipped {folder}: its pictures are in this class already, through a link.")
-    else:
-        entered.add(target)
-        return True
-    return False
-
-
-def _some(paths: list[Path]) -> str:
-    return ", ".join(path.name for path in paths[:5]) + (f" and {len(paths) - 5} more" if len(paths) > 5 else "")
+    return [Item(path, folder.name) for folder in folders for path in files_under(folder)]
