@@ -2,11 +2,9 @@
 
 import csv
 import io
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 import chardet
@@ -16,13 +14,11 @@ from ipcqa_core.methods.free_questions import MAX_QUESTION_LENGTH
 from ipcqa_core.models.card import MARKS
 from ipcqa_core.support.files import write_atomically
 from ipcqa_core.support.names import closest, plain
+from ipcqa_core.support.spreadsheet import guarded
 from ipcqa_core.support.terminal import say
+from ipcqa_train.questions.rows import COLUMNS, GO_ON, Row, rows_in
 
-COLUMNS = ("class", "question", "answer")
-MAX_BYTES, MAX_QUESTIONS, MAX_TITLE_LINES = 50 * 2**20, 2000, 20
-CODE_FENCE = re.compile(r"\s*```\w*\s*")  # comes along with a table or list that is copied from a chat
-# A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+MAX_BYTES, MAX_QUESTIONS = 50 * 2**20, 2000
 
 
 @dataclass(frozen=True)
@@ -41,6 +37,8 @@ class QuestionTable:
             twin = next(name for name in class_ids if theirs[plain(name)] != name)
             raise DataError(f'The classes "{twin}" and "{theirs[plain(twin)]}" of {source} have the same name.')
         problems = [*_strays(ours, theirs, "the table", source), *_strays(theirs, ours, source, "the table")]
+        if ours.keys() < theirs.keys():
+            problems.append(f"Add rows for them. If the table is a reply that stopped early, {GO_ON}.")
         if problems:
             raise DataError("\n".join(["The table and the pictures have different classes.", *problems]))
         answers = {name: self.answers[ours[key]] for key, name in theirs.items()}
@@ -92,7 +90,9 @@ def read_text(path: Path) -> str:
         content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=MAX_BYTES, no_match_encoding=None
     )["encoding"]
     if encoding is None or "\0" in (text := content.decode(encoding)):
-        raise DataError(f"{path} is not a text file. From a spreadsheet, save it as CSV UTF-8.")
+        raise DataError(
+            f"{path} is not a text file. Save a reply as plain text; from a spreadsheet, save it as CSV UTF-8."
+        )
     return text
 
 
@@ -101,14 +101,10 @@ def read_table(path: Path) -> QuestionTable:
     # The first spelling of a class or question stands for all that differ only in case or spacing.
     classes: dict[str, str] = {}
     questions: dict[str, str] = {}
-    for line, (name, question, answer) in _rows(path):
-        where, answer = f"{path}, line {line}", answer.casefold()
-        if not (plain(name) and plain(question)):
-            raise DataError(f"{where}: the {'question' if plain(name) else 'class'} is empty.")
-        if answer not in MARKS:
-            raise DataError(f'{where}: the answer is "{answer[:40]}", but must be yes, sometimes or no.')
-        if len(question) > MAX_QUESTION_LENGTH:
-            raise DataError(f"{where}: the question is longer than {MAX_QUESTION_LENGTH} characters.")
+    for row in rows_in(read_text(path), path):
+        where, name, question, answer = f"{path}, line {row.line}", row.cells[0], row.cells[1], row.cells[2].casefold()
+        if fault := _fault(row):
+            raise DataError(f"{where}: {fault}.\n  {row.text[:100]}")
         name, question = classes.setdefault(plain(name), name), questions.setdefault(plain(question), question)
         if len(questions) > MAX_QUESTIONS:
             raise DataError(f"{path} has too many questions: the limit is {MAX_QUESTIONS}.")
@@ -121,40 +117,20 @@ def read_table(path: Path) -> QuestionTable:
     )  # sorted, so that the rows' order does not matter
 
 
-def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
-    """Line numbers and the three cells, whatever the separator, the columns' order and what stands above."""
-    lines = io.StringIO(read_text(path) + "\n", newline="").readlines()
-    start, delimiter, columns = _header(path, lines)
-    reader, done = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True), start
-    try:
-        for row in reader:
-            # An open quote swallows the rows below it, which only a strict reader tells from a cell of several lines.
-            if any("\n" in cell or "\r" in cell for cell in row):
-                own_lines = lines[done : start + reader.line_num]
-                next(csv.reader(own_lines, delimiter=delimiter, skipinitialspace=True, strict=True))
-            cells = [_unquoted(row[column]) if column < len(row) else "" for column in columns]
-            if any(cells) and tuple(map(plain, cells)) != COLUMNS and not CODE_FENCE.fullmatch(lines[done]):
-                yield done + 1, cells
-            done = start + reader.line_num
-    except csv.Error as error:
-        cause = "a quotation mark is opened and not closed" if '"' in lines[done] else str(error)
-        raise DataError(f"{path}, line {done + 1}: {cause}.") from error
-
-
-def _header(path: Path, lines: list[str]) -> tuple[int, str, list[int]]:
-    filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
-    for number, line in islice(filled, MAX_TITLE_LINES):
-        for delimiter in ",;\t|":
-            row = next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True))
-            cells = [plain(cell) for cell in row]
-            if all(cells.count(column) == 1 for column in COLUMNS):
-                return number, delimiter, [cells.index(column) for column in COLUMNS]
-    raise DataError(f"{path} needs a header row that names each of the columns class, question and answer once.")
-
-
-def _unquoted(cell: str) -> str:
-    cell = " ".join(cell.split())
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+def _fault(row: Row) -> str | None:
+    name, question, answer = row.cells
+    if not (question or answer):
+        return "this is not a whole row of class, question and answer. Complete it, or delete it"
+    if not (plain(name) and plain(question)):
+        return f"the {'question' if plain(name) else 'class'} is empty"
+    if any(plain(cell) in MARKS for cell in row.surplus):
+        return "the row has more cells than the header. Put quotation marks around a cell that holds the separator"
+    if answer.casefold() not in MARKS:
+        cut = f". If the reply is cut off here, delete the row, {GO_ON}" * any(m.startswith(answer) for m in MARKS)
+        return f'the answer is "{answer[:40]}", but must be yes, sometimes or no{cut}'
+    if len(question) > MAX_QUESTION_LENGTH:
+        return f"the question is longer than {MAX_QUESTION_LENGTH} characters"
+    return None
 
 
 def write_table(table: QuestionTable, path: Path) -> None:
@@ -163,6 +139,5 @@ def write_table(table: QuestionTable, path: Path) -> None:
     writer.writerow(COLUMNS)
     for name, row in table.answers.items():
         for question in table.questions:
-            cells = (name, question, row.get(question, "no"))
-            writer.writerow("'" + cell if _FORMULA.match(cell) else cell for cell in cells)
+            writer.writerow(map(guarded, (name, question, row.get(question, "no"))))
     write_atomically(path, content.getvalue().encode())

@@ -6,7 +6,8 @@ from pathlib import Path
 from ipcqa_core.errors import DataError
 from ipcqa_core.methods.free_questions import MAX_QUESTION_LENGTH
 from ipcqa_core.support.names import plain
-from ipcqa_train.questions.table import CODE_FENCE, MAX_QUESTIONS, read_text
+from ipcqa_train.questions.rows import CODE_FENCE
+from ipcqa_train.questions.table import MAX_QUESTIONS, read_text
 
 # The numbers in "3 toes", "2.5 cm ears", "+1 leaf" and "5 - 7 petals" belong to the trait.
 _LIST_MARKS = re.compile(

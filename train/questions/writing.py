@@ -1,6 +1,7 @@
 """`ipcqa questions`: the paper's language-model step. Proposes traits, then asks about every class-trait pair."""
 
 import math
+import shlex
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -18,6 +19,7 @@ from ipcqa_core.vision.checkpoints import DEFAULT_BACKBONE, weights_path
 from ipcqa_train.data.data_sets import DATA_SETS, labels_for, pictures_of
 from ipcqa_train.data.folders import list_folder
 from ipcqa_train.questions.llm import LanguageModel, Query
+from ipcqa_train.questions.prompt import table_prompt
 from ipcqa_train.questions.table import QuestionTable, read_table, warn_of_twins, write_table
 from ipcqa_train.questions.trait_list import read_traits
 from ipcqa_train.questions.traits import select_traits
@@ -27,18 +29,20 @@ PROPOSALS, MOST_TRAITS, BATCH, WORKERS = 12, 400, 40, 4
 NEIGHBOURS = 30  # other classes that a proposal is asked to differ from
 
 
-def write_questions(source: str, out: Path, about: str, traits_file: Path | None, llm: str, force: bool) -> None:
+def print_prompt(source: str, out: Path | None, about: str, traits_file: Path | None) -> None:
+    """Standard output holds the prompt alone, so that it can be piped to the clipboard."""
+    class_ids, _, about = _classes(source, about)
+    print(table_prompt(about, class_ids, read_traits(traits_file) if traits_file else None), flush=True)
+    reply = str(out or "reply.txt")
+    command = shlex.join(["ipcqa", "train", source, "--questions", reply, "--out", "my-model"])
+    say(f"\nPaste the prompt into any chatbot, and save its whole reply as {reply}, in plain text. Then:\n  {command}")
+
+
+def write_questions(source: str, out: Path | None, about: str, traits_file: Path | None, llm: str, force: bool) -> None:
+    if out is None:
+        raise UsageError("Pass --prompt to get the table from any chatbot, or --out FILE to have an API write it.")
     _check_target(out, force)
-    data_set = source if source in DATA_SETS else ""
-    class_ids = (
-        list(read_table(QUESTIONS / f"{source}.csv").answers) if data_set else list_folder(Path(source)).class_ids
-    )
-    if len(class_ids) < 2:
-        raise DataError(f"{source} needs at least two class folders.")
-    labels, about = (
-        labels_for(data_set, class_ids),
-        about or ("birds" if pictures_of(data_set) == "cub" else "everyday things"),
-    )
+    class_ids, labels, about = _classes(source, about)
     traits, model = read_traits(traits_file) if traits_file else None, LanguageModel(llm)
     if traits is None:
         most = min(MOST_TRAITS, PROPOSALS * len(labels))
@@ -64,6 +68,18 @@ def write_questions(source: str, out: Path, about: str, traits_file: Path | None
             "They are model-labelled: read them through."
         )
     )
+
+
+def _classes(source: str, about: str) -> tuple[list[str], list[str], str]:
+    """Their ids, their labels, and what the pictures are of."""
+    data_set = source if source in DATA_SETS else ""
+    class_ids = (
+        list(read_table(QUESTIONS / f"{source}.csv").answers) if data_set else list_folder(Path(source)).class_ids
+    )
+    if len(class_ids) < 2:
+        raise DataError(f"{source} needs at least two class folders.")
+    usual = "birds" if pictures_of(data_set) == "cub" else "everyday things"
+    return class_ids, labels_for(data_set, class_ids), about or usual
 
 
 def _check_target(out: Path, force: bool) -> None:
