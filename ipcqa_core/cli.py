@@ -23,7 +23,7 @@ app.add_typer(space, name="space")
 app.add_typer(examples, name="examples")
 
 Option = typer.Option
-Source = Annotated[str, typer.Argument(help="cub, cifar10, cifar100, or a folder with one subfolder per class.")]
+Source = Annotated[str, typer.Argument(help="birds, cub, cifar10, cifar100, or a folder with a subfolder per class.")]
 OwnModels = Annotated[list[Path] | None, Option("--model", help="A model folder to add. May be repeated.")]
 Embeddings = Annotated[Path | None, Option(help="A folder with NAME_train.npz and NAME_test.npz.")]
 AttributeFolder = Annotated[Path | None, Option(help="A folder with CUB's human-labelled attributes and keypoints.")]
@@ -34,8 +34,10 @@ Static = Annotated[bool, Option("--static", help="A static Space: the gallery, e
 
 @app.command()
 def explain(
-    images: Annotated[list[str], typer.Argument(help="Picture files.")],
-    model: Annotated[str, Option(help="cub, cifar10, cifar100 or a model folder.")] = "cub",
+    images: Annotated[list[str], typer.Argument(help="Picture files, or folders of them.")],
+    model: Annotated[
+        str, Option(help="birds, cub, cifar10, cifar100, a model folder, or auto to choose for each picture.")
+    ] = "auto",
     length: Annotated[
         int | None, Option(help="Questions, 1 to 20. Default: 5, or at most 20 with --confidence.")
     ] = None,
@@ -48,15 +50,16 @@ def explain(
     crop: Annotated[
         str | None, Option(help="X,Y,SIZE: look at this square, given as shares, not for the subject.")
     ] = None,
-    save: Annotated[Path | None, Option(help="Write a .png, .pdf, .json or .html file.")] = None,
+    save: Annotated[Path | None, Option(help="Write a .png, .svg, .pdf, .json or .html file.")] = None,
     guess: Annotated[bool, Option("--guess", help="Show the closest guess for an unfamiliar picture.")] = False,
     force: Force = False,
     as_json: Json = False,
+    as_csv: Annotated[bool, Option("--csv", help="Print CSV, a row for each picture.")] = False,
 ) -> None:
     """Classify pictures, and print the questions and answers behind each verdict."""
     from ipcqa_core.explain_command import Options, explain_files
 
-    options = Options(length, method, classifier, confidence, answer or [], crop, save, guess, force, as_json)
+    options = Options(length, method, classifier, confidence, answer or [], crop, save, guess, force, as_json, as_csv)
     raise typer.Exit(0 if explain_files(model, images, options) else 1)
 
 
@@ -75,23 +78,33 @@ def serve(
 @app.command()
 def questions(
     source: Source,
-    out: Annotated[Path, Option(help="The CSV file to write.")],
+    prompt: Annotated[bool, Option("--prompt", help="Print a prompt to paste into any chatbot. Needs no key.")] = False,
+    out: Annotated[Path | None, Option(help="The CSV file to write through the API.")] = None,
     about: Annotated[str, Option(help='What the pictures show, e.g. "garden plants".')] = "",
     traits: Annotated[Path | None, Option(help="Label these traits, one a line, instead of proposing any.")] = None,
     llm: Annotated[str, Option(help="The language model's name on the server.")] = "gpt-6-luna",
     force: Force = False,
 ) -> None:
-    """Have a language model write a question table. Uses OPENAI_API_KEY and OPENAI_BASE_URL; sends only text."""
-    from ipcqa_train.questions.writing import write_questions
+    """Get a question table from a chatbot, or through an API (OPENAI_API_KEY, OPENAI_BASE_URL). Sends only text."""
+    from ipcqa_train.questions.writing import print_prompt, write_questions
 
-    write_questions(source, out, about, traits, llm, force)
+    if prompt:
+        print_prompt(source, out, about, traits)
+    else:
+        write_questions(source, out, about, traits, llm, force)
 
 
 @app.command()
 def train(
     source: Source,
     out: Annotated[Path, Option(help="The model folder to write.")],
-    questions: Annotated[Path | None, Option(help="The question table. Built-in data sets have their own.")] = None,
+    questions: Annotated[
+        Path | None,
+        Option(
+            help="The question table, or a chatbot's reply with it. Built-in data sets have their own; "
+            "for birds, these rows are added to the shipped ones."
+        ),
+    ] = None,
     data: Annotated[Path | None, Option(help="A copy of the built-in data set, instead of a download.")] = None,
     embeddings: Embeddings = None,
     attributes: AttributeFolder = None,
@@ -114,7 +127,7 @@ def train(
 
 @app.command()
 def evaluate(
-    model: Annotated[str, typer.Argument(help="cub, cifar10, cifar100 or a model folder.")],
+    model: Annotated[str, typer.Argument(help="birds, cub, cifar10, cifar100 or a model folder.")],
     embeddings: Embeddings = None,
     data: Annotated[Path | None, Option(help="A copy of the data set, or other pictures in class folders.")] = None,
     attributes: AttributeFolder = None,

@@ -1,21 +1,35 @@
-"""`ipcqa explain`: explanations of files, as tables or as lines of JSON."""
+"""`ipcqa explain`: explanations of files and folders, as tables, lines of JSON or CSV."""
 
 import json
+import sys
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from rich.console import Console
+from tqdm import tqdm
 
-from ipcqa_core.choosing import Chooser
+from ipcqa_core.choosing import AUTO, Chooser
 from ipcqa_core.errors import PictureError, UsageError
 from ipcqa_core.explainer import Explainer
-from ipcqa_core.explanation import Explanation
+from ipcqa_core.explanation import Explanation, checked_length
+from ipcqa_core.methods.registry import find_method
+from ipcqa_core.models.card import DEFAULT_LENGTH, MAX_LENGTH
+from ipcqa_core.models.folder import SHIPPED
+from ipcqa_core.render.csv_rows import CsvRows
 from ipcqa_core.render.files import format_of
-from ipcqa_core.render.terminal import show_steps, show_unfamiliar
-from ipcqa_core.support.terminal import printable, say
+from ipcqa_core.render.terminal import show_hint, show_source, show_steps, show_unfamiliar
+from ipcqa_core.support.names import index_of, plain
+from ipcqa_core.support.terminal import say
+from ipcqa_core.support.walking import files_under, some_names
 from ipcqa_core.vision.framing import Crop
+from ipcqa_core.vision.pictures import may_be_picture
+from ipcqa_core.vision.reading import read_ahead
 from ipcqa_core.vision.sight import Sight
 
+WIDEST_BIRDS = "birds"
 ANSWER_WORDS = {
     "yes": True,
     "true": True,
@@ -40,34 +54,97 @@ class Options:
     guess: bool
     force: bool
     as_json: bool
+    as_csv: bool
 
 
-def explain_files(model: str, images: list[str], options: Options) -> bool:
+def explain_files(model: str, paths: list[str], options: Options) -> bool:
     """Whether every file could be read."""
-    answers, targets = _parse_answers(options.answers), _save_targets(options, len(images))
-    crop = None if options.crop is None else _parse_crop(options.crop)
-    explainer, console, all_read = Explainer.load(model), Console(highlight=False), True
-    for image, target in zip(images, targets, strict=True):
-        try:
-            sight = explainer.look(image, crop)
-        except PictureError as error:
-            all_read = False
-            if options.as_json:
-                print(json.dumps({"image": image, "error": str(error)}), flush=True)
-            else:
-                say(f"{image}: {error}")
+    if options.as_json and options.as_csv:
+        raise UsageError("Pass either --json or --csv.")
+    longest = DEFAULT_LENGTH if options.confidence is None else MAX_LENGTH
+    longest = longest if options.length is None else checked_length(options.length, MAX_LENGTH)
+    answers, crop = _parse_answers(options.answers), None if options.crop is None else _parse_crop(options.crop)
+    images = _pictures(paths)
+    targets, load = _save_targets(options, len(images)), cache(Explainer.load)
+    chooser = Chooser(_able([load(name) for name in (SHIPPED if model == AUTO else [model])], options, answers))
+    rows, console, failed = CsvRows(sys.stdout, longest + len(answers)), Console(highlight=False), 0
+    quiet = len(images) == 1 or not sys.stderr.isatty()
+    progress = tqdm(read_ahead(images, crop), total=len(images), unit=" pictures", leave=False, disable=quiet)
+    for (image, sight), target in zip(progress, targets, strict=True):
+        if isinstance(sight, PictureError):
+            failed += 1
+            with tqdm.external_write_mode():
+                _report(image, sight, options, rows)
             continue
+        explainer = chooser.choose(sight)
         explanation = explainer.explain(
             sight, options.length, options.method, options.classifier, answers=answers, confidence=options.confidence
         )
-        if options.as_json:
-            print(json.dumps(explanation.to_dict()), flush=True)
+        with tqdm.external_write_mode():
+            if options.as_json:
+                print(json.dumps(explanation.to_dict()), flush=True)
+            elif options.as_csv:
+                rows.write(explanation)
+            else:
+                better = None if model == AUTO else _better_model(explainer, sight, options, answers, load)
+                _show(console, explanation, better, options)
+            if target:
+                explanation.save(target)
+                say(f"Saved {target}.")
+    if images != paths:
+        say(f"Explained {len(images) - failed:,} of {len(images):,} pictures.")
+    return not failed
+
+
+def _pictures(paths: list[str]) -> list[str]:
+    """Each folder is replaced by the pictures under it."""
+    images = []
+    for path in paths:
+        if not path or not Path(path).is_dir():
+            images.append(path)
+            continue
+        found = {file: may_be_picture(file) for file in files_under(Path(path))}
+        if others := [file for file, is_picture in found.items() if not is_picture]:
+            say(f"Left out the files under {path} that are no pictures: {some_names(others)}.")
+        if len(others) == len(found):
+            say(f"There is no picture under {path}.")
+        images += [str(file) for file, is_picture in found.items() if is_picture]
+    if not images:
+        raise UsageError("There is nothing to explain.")
+    return images
+
+
+def _able(explainers: list[Explainer], options: Options, questions: Collection[str]) -> list[Explainer]:
+    """Those with the method, the classifier and the questions. If there is none, the error is the richest one's."""
+    able, refusals = [], []
+    for explainer in explainers:
+        try:
+            method = find_method(explainer.model, options.method)
+            method.classifier_name(options.classifier)
+        except UsageError as refusal:
+            refusals.append((len(explainer.methods), refusal))
         else:
-            _show(console, explanation, sight, options)
-        if target:
-            explanation.save(target)
-            say(f"Saved {target}.")
-    return all_read
+            able.append((explainer, method.answerer.questions(explainer.model)))
+    if not able:
+        raise max(refusals, key=lambda pair: pair[0])[1]
+    for question in questions:
+        known = [text for _, own in able for text in own]
+        meant = plain(known[index_of(question, "question", known)])
+        able = [(explainer, own) for explainer, own in able if meant in map(plain, own)]
+    return [explainer for explainer, _ in able]
+
+
+def _better_model(
+    explainer: Explainer, sight: Sight, options: Options, questions: Collection[str], load: Callable[[str], Explainer]
+) -> str | None:
+    """A picture that a model knows can only be named more exactly, and only by the one with the most birds."""
+    familiar = explainer.is_familiar(sight)
+    if familiar and explainer.model.card.data_set in ("", WIDEST_BIRDS):
+        return None
+    rivals = [explainer, load(WIDEST_BIRDS)] if familiar else [load(name) for name in SHIPPED]
+    with suppress(UsageError):  # none of them takes these options
+        return Chooser(_able(rivals, options, questions)).better_than(explainer, sight)
+    return None
 
 
 def _parse_crop(text: str) -> Crop:
@@ -102,13 +179,23 @@ def _save_targets(options: Options, count: int) -> list[Path | None]:
     return list(targets)
 
 
-def _show(console: Console, explanation: Explanation, sight: Sight, options: Options) -> None:
-    console.print(printable(explanation.image), style="dim", markup=False, emoji=False)
+def _report(image: str, error: PictureError, options: Options, rows: CsvRows) -> None:
+    if options.as_json:
+        print(json.dumps({"image": image, "error": str(error)}), flush=True)
+    elif options.as_csv:
+        rows.write_error(image, error)
+    else:
+        say(f"{image}: {error}")
+
+
+def _show(console: Console, explanation: Explanation, better: str | None, options: Options) -> None:
+    show_source(console, explanation)
     if not explanation.familiar:
-        fitting = Chooser.load().better_than(Explainer.load(explanation.model), sight)
-        hints = [f"Try --model {fitting}."] if fitting else []
+        hints = [f"Try --model {better}."] if better else []
         show_unfamiliar(
             console, explanation, hints if options.guess else [*hints, "Pass --guess to see the closest guess."]
         )
+    elif better:
+        show_hint(console, f"This may be a species that this model lacks. Try --model {better}.")
     if explanation.familiar or options.guess:
         show_steps(console, explanation, options.confidence)

@@ -2,14 +2,14 @@
 
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import torch
 
 from ipcqa_core.classifiers.base import Classifier
 from ipcqa_core.classifiers.history import History, value_of
-from ipcqa_core.errors import UsageError
+from ipcqa_core.errors import PictureError, UsageError
 from ipcqa_core.explanation import Explanation, checked_length
 from ipcqa_core.methods.contrast import Contrast, contrast, history_of
 from ipcqa_core.methods.deciding import deciding_questions, unfit_questions
@@ -29,6 +29,7 @@ from ipcqa_core.vision.backbone import Backbone, shared_backbone
 from ipcqa_core.vision.focus import Focus, focus_on, has_focus
 from ipcqa_core.vision.framing import Crop
 from ipcqa_core.vision.pictures import PictureSource
+from ipcqa_core.vision.reading import read_ahead
 from ipcqa_core.vision.regions import parts_out_of_view
 from ipcqa_core.vision.sight import Sight, sight_of
 
@@ -38,8 +39,9 @@ Pairs = Iterable[tuple[str, bool | float | None]]
 class Explainer:
     """Explains pictures with one model. It holds nothing about any picture, so it can serve many threads.
 
-    A method that takes an `image` takes a path, a PIL image or the result of `look`. It raises PictureError if the
-    picture cannot be read, and BackboneError if an encoder cannot be downloaded.
+    A method that takes an `image` takes a path, a file's bytes, a PIL image, a NumPy array (grey, RGB or RGBA) or the
+    result of `look`. It raises PictureError if the picture cannot be read, and BackboneError if an encoder cannot be
+    downloaded.
     """
 
     def __init__(self, model: Model) -> None:
@@ -63,7 +65,7 @@ class Explainer:
 
         Parameters
         ----------
-        image : path or PIL image
+        image : path, bytes, PIL image or array
         crop : Crop, optional
             A square to look at. By default the model finds the subject.
 
@@ -98,7 +100,7 @@ class Explainer:
 
         Parameters
         ----------
-        image : path, PIL image or Sight
+        image : path, bytes, PIL image, array or Sight
         length : int, default 5
             The number of questions, 1 to 20. With `confidence` it is the upper limit, and defaults to 20.
         method, classifier : str, optional
@@ -174,6 +176,49 @@ class Explainer:
             preview=sight.preview,
         )
         return explanation if confidence is None else explanation.when_sure(confidence)
+
+    def explain_many(
+        self,
+        images: Iterable[PictureSource | Sight],
+        length: int | None = None,
+        method: str | None = None,
+        classifier: str | None = None,
+        *,
+        answers: Mapping[str, bool | None] | None = None,
+        confidence: float | None = None,
+        crop: Crop | None = None,
+        on_error: Callable[[PictureSource | Sight, PictureError], object] | None = None,
+    ) -> Iterator[Explanation]:
+        """Explain pictures one after another, as the results are asked for. Only the next few are held in memory.
+
+        Parameters
+        ----------
+        images : iterable of what `explain` takes
+        length, method, classifier, answers, confidence, crop : optional
+            As for `explain`.
+        on_error : callable, optional
+            Called with a picture that cannot be read and its error. That picture is then left out.
+
+        Yields
+        ------
+        Explanation
+            In the order of `images`.
+
+        Raises
+        ------
+        PictureError
+            Without `on_error`, on reaching a picture that cannot be read.
+        UsageError
+            If `images` is a single picture, or as for `explain`.
+        """
+        for number, (image, sight) in enumerate(read_ahead(images, crop), 1):
+            if isinstance(sight, Sight):
+                yield self.explain(sight, length, method, classifier, answers=answers, confidence=confidence)
+            elif on_error:
+                on_error(image, sight)
+            else:
+                name = image if isinstance(image, str | os.PathLike) else f"Picture {number}"
+                raise PictureError(f"{name}: {sight}") from sight
 
     def familiarity(self, image: PictureSource | Sight) -> Familiarity:
         sight = self.look(image)

@@ -17,13 +17,20 @@ def _text(words: str, style: str = "") -> Text:
     return Text(printable(words), style)  # a plain string would be read as markup
 
 
+def show_source(console: Console, explanation: ExplanationRecord) -> None:
+    console.print(_text(f"{explanation.image}  (model: {explanation.model})", "dim"), soft_wrap=True)
+
+
+def show_hint(console: Console, hint: str) -> None:
+    console.print(_text(hint, "yellow"), soft_wrap=True)
+
+
 def show_unfamiliar(console: Console, explanation: ExplanationRecord, hints: list[str]) -> None:
-    console.print(_text(" ".join([f"{UNFAMILIAR[explanation.familiarity]}.", *hints]), "yellow"))
+    show_hint(console, " ".join([f"{UNFAMILIAR[explanation.familiarity]}.", *hints]))
 
 
 def show_steps(console: Console, explanation: ExplanationRecord, wanted_confidence: float | None) -> None:
-    remark = _remark(explanation, wanted_confidence)
-    console.print(_text(explanation.label, "bold") + _text(f"  {percent(explanation.confidence)} sure{remark}"))
+    _show_verdict(console, explanation, wanted_confidence)
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for title in ("#", "Question", explanation.caption.score_name or "Answer", "SparseCode", "Best guess so far"):
         table.add_column(title, no_wrap=title in ("#", "Answer", "SparseCode"), overflow="fold")
@@ -32,12 +39,24 @@ def show_steps(console: Console, explanation: ExplanationRecord, wanted_confiden
         text, code = row["text"], row["coefficient"]
         bar = _text("▇" * round(BAR_CELLS * abs(code) / limit), "green" if code > 0 else "red")
         cells = _text(text["answer"], STYLES[row["answer"]]), _text(f"{text['coefficient']} ") + bar
-        table.add_row(
-            str(number), _text(question_with_notes(row)), *cells, _text(f"{row['label']} {text['confidence']}")
-        )
+        question = _text(question_with_notes(row)) + _text(f" [{row['part']}]" if "part" in row else "", "dim")
+        table.add_row(str(number), question, *cells, _text(f"{row['label']} {text['confidence']}"))
     console.print(table)
     if hidden := out_of_view(explanation):
         console.print(_text(f"{hidden}\n", "dim"))
+
+
+def _show_verdict(console: Console, explanation: ExplanationRecord, wanted_confidence: float | None) -> None:
+    """Under a group comes its likeliest species, which is what the remark and the link are about."""
+    lead, remark = explanation.stage.lead, _remark(explanation, wanted_confidence)
+    sure = f"{percent(explanation.confidence)} sure{remark}"
+    if lead.is_group:
+        console.print(_text(explanation.headline, "bold") + _text(f"  {percent(lead.confidence)} sure of the group"))
+        console.print(_text(f"Most likely {explanation.label}, {sure}"))
+    else:
+        console.print(_text(explanation.headline, "bold") + _text(f"  {sure}"))
+    if (species := explanation.candidates[0].species) and (species.scientific_name or species.link):
+        console.print(_text(species.scientific_name, "italic") + _text(f"  {species.link}", "dim"), soft_wrap=True)
 
 
 def _remark(explanation: ExplanationRecord, wanted: float | None) -> str:

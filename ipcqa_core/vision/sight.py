@@ -93,5 +93,5 @@ class Sight:
 def sight_of(image: PictureSource | Sight, crop: Crop | None = None) -> Sight:
     """Reads the picture, and encodes nothing yet."""
     if not isinstance(image, Sight):
-        return Sight(load_picture(image), "" if isinstance(image, Image.Image) else os.fspath(image), crop)
+        return Sight(load_picture(image), os.fspath(image) if isinstance(image, str | os.PathLike) else "", crop)
     return image if crop in (None, image.crop) else Sight(image.picture, image.name, crop)

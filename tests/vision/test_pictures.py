@@ -349,3 +349,32 @@ def test_an_uncompressed_tiff_is_rotated_in_every_mode(load, clean, mode):
     """Pillow scrambles these when it opens them by name."""
     stored = clean.convert(mode)
     assert load(encoded(stored, "TIFF", tiffinfo={274: 6})) == stored.convert("RGB").rotate(-90, expand=True)
+
+
+def test_bytes_and_arrays_give_the_same_picture(clean):
+    pixels, content = np.array(clean), encoded(clean, "PNG")
+    arrays = [pixels, pixels / 255, pixels.astype("float32"), pixels.astype(int), pixels.astype("uint16") * 257]
+    for source in (content, bytearray(content), *arrays, np.array(clean.convert("RGBA")), np.asfortranarray(pixels)):
+        assert load_picture(source) == clean
+    grey = clean.convert("L")
+    assert load_picture(np.array(grey)) == load_picture(np.array(grey)[..., None]) == grey.convert("RGB")
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        (["bird.jpg"], "a path, a file's bytes, a PIL image or a NumPy array, not list.*explain_many"),
+        (None, "not NoneType"),
+        (b"", "empty"),
+        (b"bird.jpg", "not a picture in a known format"),
+        (np.zeros((3, 32, 32)), r"height × width × 3.*shape \(3, 32, 32\)"),
+        (np.zeros((0, 32, 3)), "empty"),
+        (np.full((8, 8, 3), -1.5), "from -1.5 to -1.5"),
+        (np.full((8, 8, 3), np.nan), "from nan"),
+        (np.broadcast_to(0.0, (20_000, 20_000, 3)), "too large"),
+    ],
+    ids=range(9),
+)
+def test_a_wrong_type_or_array_says_what_is_accepted(source, cause):
+    with pytest.raises(PictureError, match=cause):
+        load_picture(source)
