@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from rich.console import Console
-from samples import CRAB, DOG, KINGFISHER, OWL, PINCERS, TRUCK, WREN, example
+from samples import CRAB, DOG, KINGFISHER, OWL, PINCERS, WREN, example
 
 from ipcqa_core import Crop, Explainer
 from ipcqa_core.errors import PictureError, UsageError
@@ -78,9 +78,9 @@ def test_a_crop_is_what_is_looked_at(ipcqa, explain):
 
 
 def test_an_unfamiliar_picture_is_guessed_at_only_on_request(ipcqa):
-    output = ipcqa("explain", TRUCK, "--model", "birds")[1]
+    output = ipcqa("explain", DOG, "--model", "birds")[1]
     assert UNFAMILIAR[Familiarity.NOT_A_BIRD] in output and "--model cifar10" in output and "Question" not in output
-    assert "Question" in ipcqa("explain", TRUCK, "--model", "birds", "--guess")[1]
+    assert "Question" in ipcqa("explain", DOG, "--model", "birds", "--guess")[1]
 
 
 def test_a_named_model_is_kept_and_others_are_opened_only_for_a_hint(ipcqa, explain, loaded):
@@ -100,6 +100,7 @@ def test_the_terminal_names_the_species_the_parts_and_a_likely_group(birds, wren
     species, parts = explanation.candidates[0].species, [step.part for step in explanation.steps if step.part]
     assert parts and all(text in shown(explanation) for text in (species.scientific_name, species.link))
     assert all(f"[{part}]" in shown(explanation) for part in parts)
+    assert "Out of view: tail.\n" in shown(replace(explanation, out_of_view=["tail"]))
     unsure = replace(explanation.stage, lead=Lead("A wren: Rock or Cactus", 0.83, is_group=True))
     first, second, *_ = shown(replace(explanation, stages=(unsure,), length=1)).splitlines()
     assert first.startswith("A wren: Rock or Cactus  83%") and explanation.label in second

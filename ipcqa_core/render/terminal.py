@@ -43,7 +43,7 @@ def show_steps(console: Console, explanation: ExplanationRecord, wanted_confiden
         table.add_row(str(number), question, *cells, _text(f"{row['label']} {text['confidence']}"))
     console.print(table)
     if hidden := out_of_view(explanation):
-        console.print(_text(f"{hidden}\n", "dim"))
+        console.print(_text(hidden, "dim"), end="\n\n")
 
 
 def _show_verdict(console: Console, explanation: ExplanationRecord, wanted_confidence: float | None) -> None:
