@@ -34,16 +34,16 @@ class Explanation(ExplanationRecord):
 
     def at(self, length: int) -> Self:
         """The same explanation, stopped after `length` questions. Raises UsageError if there are not so many."""
-        return replace(self, length=checked_length(length, len(self.stages)))
+        return replace(self, length=checked_length(length, len(self.stages)), stop_at=None)
 
     def when_sure(self, confidence: float) -> Self:
         """Stopped as soon as the verdict reaches `confidence`, and at the present length at the latest."""
         if not 0 < confidence <= 1:
             raise UsageError("The confidence must be above 0 and at most 1, for example 0.9.")
-        return self.at(self.sure_length(confidence, self.length))
+        return replace(self, length=self.sure_length(confidence, self.length), stop_at=confidence)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a .png, .pdf, .json or .html file. Raises UsageError for another extension, or the picture itself."""
+        """Write a .png, .svg, .pdf, .json or .html file. Raises UsageError for another kind, or the picture itself."""
         save(self, path)
 
     def _repr_html_(self) -> str:

@@ -17,6 +17,8 @@ from ipcqa_core.queriers.information import InformationQuerier
 CANDIDATES = 6
 # High enough that a class one wrong answer ahead of the right one is not yet announced.
 SURE = 0.97
+LEAST_LEAD = 0.03  # below this, a list of candidates is the start of a long tie
+POSSIBLE = 0.2  # of the best candidate's probability
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Turn:
     question: str | None  # None when every question has been asked
     candidates: tuple[Guess, ...]
     sure: bool
+    leaders: tuple[Guess, ...]  # the candidates that the answers have singled out; none at first
+    possible: tuple[int, ...]  # the indices of the classes that fit the answers about as well as the best
 
 
 def next_turn(model: Model, history: History, rejected: Set[int]) -> Turn:
@@ -36,6 +40,10 @@ def next_turn(model: Model, history: History, rejected: Set[int]) -> Turn:
         querier.observe(question, value)
     merits = querier.merits().scatter(1, history.questions, -torch.inf)[0]
     # No temperature: that corrects for the answerer's errors, and here a person answers.
-    candidates = top_guesses(model.card, querier.posterior()[0], min(CANDIDATES, left))
+    posterior = querier.posterior()[0]
+    candidates = top_guesses(model.card, posterior, min(CANDIDATES, left))
+    informed = bool(history.values.any()) or left == 1
+    leaders = tuple(guess for guess in candidates if informed and guess.confidence >= LEAST_LEAD)
+    possible = tuple((posterior >= POSSIBLE * posterior.max()).nonzero()[:, 0].tolist())
     question = model.card.questions[int(merits.argmax())] if merits.isfinite().any() else None
-    return Turn(question, candidates, candidates[0].confidence >= SURE)
+    return Turn(question, candidates, candidates[0].confidence >= SURE, leaders, possible)

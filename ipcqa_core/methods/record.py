@@ -97,6 +97,7 @@ class ExplanationRecord:
     stages: tuple[Stage, ...] = field(repr=False)
     caption: Caption = field(repr=False)
     preview: Preview = field(repr=False)
+    stop_at: float | None = None  # the confidence that set the length, if one did
 
     @property
     def familiar(self) -> bool:
@@ -144,6 +145,8 @@ class ExplanationRecord:
             "image": self.image,
             "model": self.model,
             "method": self.method,
+            "classifier": self.classifier,
+            **({"stop_at": self.stop_at} if self.stop_at else {}),
             "label": self.label,
             "class_id": self.class_id,
             "confidence": self.confidence,

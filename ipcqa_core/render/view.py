@@ -1,78 +1,86 @@
-"""What the renderer in `web/` is given: its own source, and explanations as JSON."""
+"""An explanation as the JSON that the renderer in `web/` draws."""
 
-import base64
-import json
+from collections.abc import Iterable
 from dataclasses import asdict
-from pathlib import Path
+from functools import cache
 from typing import Any
 
-from ipcqa_assets import RESULTS
-from ipcqa_core.methods.record import ExplanationRecord, Guess
-from ipcqa_core.render.wording import out_of_view, percent, row_of, track_record
+from ipcqa_core.methods.record import ExplanationRecord, Guess, Stage, Step
+from ipcqa_core.methods.registry import CLASSIFIER_TITLES
+from ipcqa_core.render import wording
+from ipcqa_core.render.layout import Layout, has_parts
+from ipcqa_core.render.scripts import data_url
+from ipcqa_core.render.wording import percent
+from ipcqa_core.vision.framing import PREVIEW_SIDE, WHOLE
 
-WEB = Path(__file__).parent / "web"
 SURE_LEVELS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 
-def sources(*paths: Path) -> str:
-    return "\n".join(path.read_text("utf-8") for path in paths)
-
-
-def renderer() -> str:
-    return sources(WEB / "dom.js", WEB / "view.js")
-
-
-def script_literal(value: Any) -> str:
-    """JSON that cannot end the script element that it stands in."""
-    return json.dumps(value, separators=(",", ":")).replace("<", "\\u003c")
-
-
-def data_url(content: bytes, media_type: str) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
-
-
-def view_of(explanation: ExplanationRecord) -> dict[str, Any]:
+def view_of(explanation: ExplanationRecord, photo: bool = True) -> dict[str, Any]:
     """Every length at once, so that the slider needs no server."""
-    preview, stages = explanation.preview, explanation.stages
+    layout, stages, parts = Layout.of(explanation), explanation.stages, has_parts(explanation)
+    short = cache(rounded)
+
+    def rows(stage: Stage) -> Iterable[dict[str, Any]]:
+        for step, pin in zip(stage.steps, layout.pins(stage.steps), strict=True):
+            place = {"spot": short(pin.spot), "head": short(pin.head)} if pin else None
+            yield wording.row_of(step) | {"pin": place, "close_up": close_up(step)}
+
+    def close_up(step: Step) -> list[float] | None:
+        return short(layout.close_up(step)) if parts else None
+
+    def stop(level: float) -> dict[str, Any]:
+        length = explanation.sure_length(level, len(stages))
+        remark = wording.stop_remark(stages[length - 1], level)
+        return {"level": level, "percent": percent(level), "length": length, "remark": remark}
 
     return {
         "model": explanation.model,
         "method": explanation.method,
         "classifier": explanation.classifier,
+        "classifier_title": CLASSIFIER_TITLES[explanation.classifier],
         "sequential": explanation.caption.sequential,
-        "familiar": explanation.familiar,
+        "unfamiliar": wording.UNFAMILIAR.get(explanation.familiarity, ""),
         "length": explanation.length,
+        "stop_at": explanation.stop_at,
         "caption": vars(explanation.caption),
-        "picture": {
-            "url": data_url(preview.jpeg, "image/jpeg"),
-            "width": preview.width,
-            "height": preview.height,
-        },
-        "box": explanation.box,
-        "subject": explanation.subject,
-        "out_of_view": out_of_view(explanation),
-        "stops": [(level, percent(level), explanation.sure_length(level, len(stages))) for level in SURE_LEVELS],
+        "photo": photo_of(explanation) if photo else None,
+        "window": rounded(layout.window),
+        "enlarged": layout.enlarged,
+        "box": rounded(explanation.box),
+        "subject": rounded(layout.subject),
+        "outlined": explanation.subject is not None,
+        "only_codes": wording.only_codes(explanation),
+        "out_of_view": wording.out_of_view(explanation),
+        "legend": wording.legend(explanation),
+        "workings": wording.workings(explanation),
+        "settings": wording.settings(explanation),
+        "stops": list(map(stop, sorted({*SURE_LEVELS, explanation.stop_at or SURE_LEVELS[0]}))),
         "stages": [
             {
-                "steps": [row_of(step) for step in stage.steps],
+                "steps": list(rows(stage)),
+                "lead": vars(stage.lead) | {"percent": percent(stage.lead.confidence)},
                 "guesses": [guess_view(guess) for guess in stage.guesses],
-                "record": track_record(explanation, stage),
+                "record": wording.accuracy_remark(explanation, stage),
             }
             for stage in stages
         ],
     }
 
 
+def photo_of(explanation: ExplanationRecord) -> dict[str, Any]:
+    """Layers: the whole picture, and over it a sharper copy of what surrounds a small subject."""
+    layout, preview, areas = Layout.of(explanation), explanation.preview, [WHOLE]
+    if layout.enlarged and max(layout.size) > PREVIEW_SIDE:
+        left, top, right, bottom = layout.window
+        areas.append(WHOLE.moved_to(((left + right) / 2, (top + bottom) / 2), 1.6 * (right - left), bottom - top))
+    layers = [{"area": area, "url": data_url(preview.jpeg_of(area), "image/jpeg")} for area in areas]
+    return {"width": layout.size[0], "height": layout.size[1], "layers": layers}
+
+
+def rounded(shares: Iterable[float]) -> list[float]:
+    return [round(share, 4) for share in shares]
+
+
 def guess_view(guess: Guess) -> dict[str, Any]:
     return asdict(guess) | {"percent": percent(guess.confidence)}
-
-
-def results_view() -> dict[str, Any]:
-    figure = data_url((RESULTS / "figure3.png").read_bytes(), "image/png")
-    return {"figure": figure, "tables": json.loads((RESULTS / "tables.json").read_bytes())}
-
-
-def document(title: str, code: str) -> str:
-    """A whole page around `code`, which finds an element `root`. `title` must already be escaped."""
-    frame = (WEB / "document.html").read_text("utf-8")
-    return frame.format(title=title, style=sources(WEB / "style.css"), code=code)

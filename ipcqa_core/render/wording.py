@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from ipcqa_core.methods.answering import SPARSE_CODE
 from ipcqa_core.methods.record import ExplanationRecord, Familiarity, Stage, Step
+from ipcqa_core.methods.registry import CLASSIFIER_TITLES, DEFAULT_METHOD, METHODS
 
 WORDS = {True: "Yes", False: "No", None: "Can't tell"}
 ICONS = {True: "✓", False: "✕", None: "?"}
@@ -25,6 +27,10 @@ def signed(value: float) -> str:
     return f"{value:+.2f}".replace("-", "−")
 
 
+def _factor(weight: float) -> str:
+    return f"{weight:,.0f}" if weight >= 10 else f"{weight:.1f}" if weight >= 0.1 else f"{weight:.1g}"
+
+
 def row_of(step: Step) -> dict[str, Any]:
     """A step's fields, and under `text` its cells."""
     text = {
@@ -32,7 +38,7 @@ def row_of(step: Step) -> dict[str, Any]:
         "answer": f"{ICONS[step.answer]} {WORDS[step.answer]}" if step.score is None else signed(step.score),
         "coefficient": signed(step.coefficient),
         "confidence": percent(step.confidence),
-        "weight": "" if step.weight is None else f"counts ×{step.weight:.{int(step.weight < 10)}f}",
+        "weight": "" if step.weight is None else f"odds ×{_factor(step.weight)}",
     }
     return step.to_dict() | {"text": text}
 
@@ -50,3 +56,72 @@ def track_record(explanation: ExplanationRecord, stage: Stage) -> str:
 
 def out_of_view(explanation: ExplanationRecord) -> str:
     return f"Out of view: {', '.join(explanation.out_of_view)}." if explanation.out_of_view else ""
+
+
+def accuracy_remark(explanation: ExplanationRecord, stage: Stage) -> str:
+    record = track_record(explanation, stage)
+    return record and f"At this length it is right on {record}."
+
+
+def stop_remark(stage: Stage, level: float) -> str:
+    if stage.guesses[0].confidence < level:
+        return f"It never got {percent(level)} sure."
+    return f"It stopped once it was {percent(level)} sure."
+
+
+def closing_remark(explanation: ExplanationRecord) -> str:
+    """The accuracy at a fixed length says little about an explanation that chose to stop there."""
+    if explanation.stop_at:
+        return stop_remark(explanation.stage, explanation.stop_at)
+    return accuracy_remark(explanation, explanation.stage)
+
+
+def area(explanation: ExplanationRecord) -> str:
+    left, top, right, bottom = (f"{100 * edge:.0f}" for edge in explanation.box)
+    if (left, top, right, bottom) == ("0", "0", "100", "100"):
+        return "It looked at the whole picture."
+    return f"It looked at the area {left}–{right}% across and {top}–{bottom}% down."
+
+
+def settings(explanation: ExplanationRecord) -> str:
+    caption, classifier = explanation.caption, CLASSIFIER_TITLES[explanation.classifier]
+    return (
+        f"Model: {caption.model_title}. Method: {caption.method_title}. Classifier: {classifier}. {area(explanation)}"
+    )
+
+
+def only_codes(explanation: ExplanationRecord) -> bool:
+    """Whether the answers are the SparseCode coefficients, which are then drawn once."""
+    return METHODS[explanation.method].answerer is SPARSE_CODE
+
+
+def legend(explanation: ExplanationRecord) -> list[str]:
+    """What the numbers in a row mean."""
+    notes = [
+        "A SparseCode bar can disagree with a Yes or No, because it checks no trait: it is the weight of the "
+        "question's words in rebuilding CLIP's summary of the whole picture."
+    ]
+    if explanation.stages[0].steps[0].weight is not None:
+        notes.append("“Odds ×3” means that the answer makes the verdict's odds three times as high.")
+    return notes
+
+
+def workings(explanation: ExplanationRecord) -> list[str]:
+    """The paragraphs of "How this works"."""
+    caption, paragraphs = explanation.caption, []
+    if explanation.method in (DEFAULT_METHOD, "evidence"):
+        paragraphs += [
+            "The model first looks at the picture and forms a suspicion. Then it picks the questions that best test "
+            "that suspicion against its rivals. So read the rows as the evidence for a hunch, not as a blind search.",
+            "The paper's recipe forms no suspicion: it picks the questions whose words best rebuild CLIP's summary of "
+            "the picture, and answers them from that summary alone. Compare shows the two side by side.",
+        ]
+    else:
+        paragraphs.append(
+            f"{caption.method_summary} “{METHODS[DEFAULT_METHOD].title}” first forms a suspicion instead."
+        )
+    if caption.sequential:
+        paragraphs.append(
+            "The verdict is computed from the rows alone. Under each question stands the best guess after its answer."
+        )
+    return paragraphs

@@ -16,18 +16,29 @@ import ipcqa_assets
 import ipcqa_core
 from ipcqa_core.errors import UsageError
 from ipcqa_core.models.folder import HELD_OUT_FILE, SHIPPED, model_files
-from ipcqa_core.render.view import document, results_view, script_literal, view_of
+from ipcqa_core.render.files import render
+from ipcqa_core.render.layout import Layout
+from ipcqa_core.render.results import LEADING, results_view
+from ipcqa_core.render.scripts import document, script_literal
+from ipcqa_core.render.view import view_of
 from ipcqa_core.support.files import check_replaceable, replacing_folder
-from ipcqa_core.ui.catalogue import Catalogue, page_script
+from ipcqa_core.ui.catalogue import Catalogue, credited, page_script, page_styles
+from ipcqa_core.ui.link_preview import preview_tags
+from ipcqa_core.ui.service import figure_view
 from ipcqa_core.vision.checkpoints import WEIGHTS_FILE, extra_packages
 from ipcqa_core.vision.patch_encoder import PATCH_WEIGHTS_FILE, REPOSITORY, REVISION
 from ipcqa_core.vision.pictures import load_picture
+from ipcqa_core.vision.sight import sight_of
 
 MANIFEST = "ipcqa-space.json"  # the files that the export wrote
 MAX_FILE_BYTES = 10_000_000  # larger files need the Hub's large-file storage
 PREINSTALLED = {"gradio", "huggingface-hub", "spaces"}
 TRAINING_ONLY = {"chardet", "openai", "scikit-learn"}
 UNPINNED = {"torch", "torchvision"}  # ZeroGPU has its own list of versions
+EXAMPLES_ONLY = (
+    "This page shows examples only. To explain your own photos, get the full app: "
+    "run “make demo” in a copy of ipcqa's source code."
+)
 Files = dict[str, bytes]
 
 
@@ -114,17 +125,23 @@ def _static_files(catalogue: Catalogue) -> Files:
         return {f"data/{name}.js": f"ipcqaFiles[{script_literal(name)}] = {script_literal(value)};\n".encode()}
 
     files, opening = data_file("results", results_view()), {}
+    for kind in ("svg", "pdf"):
+        files |= data_file(f"chart.{kind}", figure_view(kind, list(LEADING)))
+        files |= data_file(f"all.{kind}", figure_view(kind, []))
     for example in tqdm(catalogue.examples.values(), "Explaining the gallery", disable=None):
-        explainer = catalogue.explainers[example.model]
-        sight = explainer.look(example.path)
-        views = {method: view_of(explainer.explain(sight, method=method)) for method in explainer.methods}
-        picture = [view.pop("picture") for view in views.values()][-1]
-        files |= data_file(example.id, {"picture": picture, "views": views})
-        if example is catalogue.first_example:
-            opening = views[explainer.methods[0]] | {"picture": picture}
-    code = f"{page_script()}\nmountApp(root, {script_literal(catalogue.boot(opening))}, staticBackend());"
+        sight = sight_of(example.path)
+        for model in catalogue.models_for(example):
+            explainer = catalogue.explainers[model]
+            first, *others = (explainer.explain(sight, method=method) for method in explainer.methods)
+            view = view_of(first)
+            views = [view, *(view_of(other, photo=Layout.of(other) != Layout.of(first)) for other in others)]
+            files |= data_file(f"{example.id}.{model}", views)
+            if example is catalogue.first_example and model == example.model:
+                opening, files["card.png"] = view, render(credited(first, example), "png")
+    code = page_script("root", catalogue.boot(opening) | {"examples_only": EXAMPLES_ONLY})
+    index = document(catalogue.title, page_styles(), code, preview_tags(catalogue, "card.png"))
     settings = {"sdk": "static", "app_file": "index.html"}
-    return files | {"index.html": document("ipcqa", code).encode(), "README.md": _readme(catalogue, settings)}
+    return files | {"index.html": index.encode(), "README.md": _readme(catalogue, settings)}
 
 
 def _readme(catalogue: Catalogue, settings: dict[str, Any]) -> bytes:

@@ -15,7 +15,7 @@ def add_api(page: gr.Blocks, service: Service) -> None:
     async def explain(
         request: gr.Request, image: Any, model: str = "cub", length: int = DEFAULT_LENGTH
     ) -> dict[str, Any]:
-        """Classify an uploaded picture, and explain the verdict with `length` yes/no questions."""
+        """Classify an uploaded picture with `model` (or "auto"), and explain it in `length` yes/no questions."""
         path = image.get("path") if isinstance(image, dict) else image
         try:
             return await service.explain_upload(str(path), str(model), length, _visitor(page, request))

@@ -10,22 +10,54 @@ from typing import Any
 
 from PIL import ImageOps
 
+from ipcqa_core.choosing import AUTO
 from ipcqa_core.explainer import Explainer
 from ipcqa_core.explanation import Explanation
 from ipcqa_core.gallery import Example, gallery
 from ipcqa_core.methods.free_questions import MAX_QUESTION_LENGTH
-from ipcqa_core.methods.registry import CLASSIFIER_TITLES, Method, methods_of
+from ipcqa_core.methods.registry import CLASSIFIER_TITLES, DEFAULT_METHOD, GAME_METHOD, PAPER_METHOD, Method, methods_of
 from ipcqa_core.models.card import DEFAULT_LENGTH
 from ipcqa_core.models.folder import SHIPPED, load_model, locate
-from ipcqa_core.render.view import data_url, renderer, sources
+from ipcqa_core.render.scripts import bundle, data_url, script_literal, styles
+from ipcqa_core.vision.framing import MIN_CROP
 from ipcqa_core.vision.pictures import MAX_BYTES, load_picture
 
 THUMBNAIL_SIDE = 124
 PAGE_FILES = Path(__file__).parent / "web"
+TITLE, TAGLINE = "ipcqa", "Twenty Questions about your picture"
+DESCRIPTION = (
+    "An image classifier that shows its reasons: a few yes/no questions, with the answers pinned on the photo."
+)
+OPENING_EXAMPLE = "common_kingfisher"
+PRESETS = [
+    {
+        "id": "figure4",
+        "title": "Yes/No against SparseCode",
+        "about": "The paper's Figure 4. The same questions, answered once with Yes or No and once with a coefficient.",
+        "methods": [PAPER_METHOD, "ip-omp-sparsecode"],
+    },
+    {
+        "id": "blind",
+        "title": "Looking against blind",
+        "about": "The same answerer. One looks at the picture to choose its questions, and the other never does.",
+        "methods": [DEFAULT_METHOD, GAME_METHOD],
+    },
+    {
+        "id": "ours",
+        "title": "The paper against ours",
+        "about": "The paper rebuilds CLIP's summary of the picture. Ours forms a suspicion, then tests it.",
+        "methods": [PAPER_METHOD, DEFAULT_METHOD],
+    },
+]
 
 
-def page_script() -> str:
-    return renderer() + sources(*sorted(PAGE_FILES.glob("*.js")))
+def page_script(root: str, boot: dict[str, Any]) -> str:
+    """Mounts the page in the element that the expression `root` gives."""
+    return f"{bundle(PAGE_FILES / 'app.js')}.mountApp({root}, {script_literal(boot)});"
+
+
+def page_styles(*more: Path) -> str:
+    return styles(PAGE_FILES / "page.css", *more)
 
 
 class Catalogue:
@@ -34,27 +66,31 @@ class Catalogue:
         self.folders: dict[str, Path] = {}
         for folder in dict.fromkeys(map(locate, [*SHIPPED, *own_models])):
             names = (folder.name if number == 1 else f"{folder.name}-{number}" for number in count(1))
-            name = next(name for name in names if name not in self.explainers)
+            name = next(name for name in names if name not in (AUTO, *self.explainers))
             self.explainers[name], self.folders[name] = Explainer(replace(load_model(folder), name=name)), folder
         self.examples = {example.id: example for example in gallery()}
-        self.first_example = next(example for example in self.examples.values() if example.model == SHIPPED[0])
+        self.first_example = self.examples[OPENING_EXAMPLE]
+        self.title, self.tagline, self.description = TITLE, TAGLINE, DESCRIPTION
 
     def boot(self, opening_view: dict[str, Any]) -> dict[str, Any]:
         """What the page starts from. `opening_view` explains `first_example`."""
         titles = [explainer.model.card.title for explainer in self.explainers.values()]
         return {
+            "title": self.title,
+            "tagline": self.tagline,
+            "description": self.description,
+            "presets": PRESETS,
             "models": [
                 self._model_entry(explainer, repeated=explainer.model.card.title in titles[:place])
                 for place, explainer in enumerate(self.explainers.values())
             ],
-            "examples": [_example_entry(example) for example in self.examples.values()],
+            "examples": [self._example_entry(example) for example in self.examples.values()],
             "opening": {
                 "picture": {"example": self.first_example.id},
-                "model": opening_view["model"],
-                "method": opening_view["method"],
                 "length": DEFAULT_LENGTH,
                 "view": opening_view,
             },
+            "min_crop": MIN_CROP,
             "max_bytes": MAX_BYTES,
             "max_question": MAX_QUESTION_LENGTH,
         }
@@ -66,9 +102,32 @@ class Catalogue:
             "title": model.name if repeated else card.title,
             "scope": card.scope,
             "classes": list(zip(card.class_ids, card.labels, strict=True)),
-            "has_examples": any(example.model == model.name for example in self.examples.values()),
+            "stand_in": self.stand_in(model.name),
+            "plays": GAME_METHOD in card.methods,
             "methods": [_method_entry(method) for method in methods_of(model)],
         }
+
+    def stand_in(self, name: str) -> str | None:
+        """For the methods that this model lacks: one that has more of them, for some of the same classes."""
+        card = self.explainers[name].model.card
+        for other, explainer in self.explainers.items():
+            theirs = explainer.model.card
+            if len(theirs.methods) > len(card.methods) and set(theirs.class_ids) <= set(card.class_ids):
+                return other
+        return None
+
+    def models_for(self, example: Example) -> list[str]:
+        """Its own model, and that model's stand-in if it has the example's class."""
+        stand_in = self.stand_in(example.model)
+        if stand_in and example.label in self.explainers[stand_in].model.card.labels:
+            return [example.model, stand_in]
+        return [example.model]
+
+    def _example_entry(self, example: Example) -> dict[str, Any]:
+        content = io.BytesIO()
+        ImageOps.fit(load_picture(example.path), (THUMBNAIL_SIDE, THUMBNAIL_SIDE)).save(content, "JPEG", quality=80)
+        fields = {name: getattr(example, name) for name in ("id", "label", "credit", "source")}
+        return fields | {"models": self.models_for(example), "thumbnail": data_url(content.getvalue(), "image/jpeg")}
 
 
 def credited(explanation: Explanation, example: Example) -> Explanation:
@@ -84,10 +143,3 @@ def _method_entry(method: Method) -> dict[str, Any]:
         # Corrections carry over between methods that answer the same questions with Yes or No.
         "corrects": ("attributes" if method.answerer.supervised else "questions") if method.answerer.binary else None,
     }
-
-
-def _example_entry(example: Example) -> dict[str, Any]:
-    content = io.BytesIO()
-    ImageOps.fit(load_picture(example.path), (THUMBNAIL_SIDE, THUMBNAIL_SIDE)).save(content, "JPEG", quality=80)
-    fields = {name: getattr(example, name) for name in ("id", "model", "label", "credit", "source")}
-    return fields | {"thumbnail": data_url(content.getvalue(), "image/jpeg")}

@@ -9,9 +9,8 @@ from typing import Any
 import gradio as gr
 
 from ipcqa_core.errors import UsageError
-from ipcqa_core.render.view import WEB, script_literal, sources
 from ipcqa_core.ui.api import add_api
-from ipcqa_core.ui.catalogue import PAGE_FILES, Catalogue, page_script
+from ipcqa_core.ui.catalogue import PAGE_FILES, Catalogue, page_script, page_styles
 from ipcqa_core.ui.routes import app_settings
 from ipcqa_core.ui.service import Service
 from ipcqa_core.ui.uploads import private_uploads
@@ -23,11 +22,10 @@ ENDINGS = [number for number in signal.Signals if number.name in ("SIGTERM", "SI
 
 def build_page(service: Service) -> gr.Blocks:
     boot = service.catalogue.boot(asyncio.run(service.opening_view()))
-    mount = f"mountApp(element.querySelector('.ipcqa'), {script_literal(boot)}, serverBackend());"
-    with gr.Blocks(title="ipcqa", analytics_enabled=False, fill_width=True) as page:
+    with gr.Blocks(title=service.catalogue.title, analytics_enabled=False, fill_width=True) as page:
         gr.HTML(
             html_template='<div class="ipcqa"></div>',
-            js_on_load=f"{page_script()}\n{mount}",
+            js_on_load=page_script("element.querySelector('.ipcqa')", boot),
             apply_default_css=False,
             padding=False,
         )
@@ -40,7 +38,8 @@ def launch_settings(service: Service) -> dict[str, Any]:
         "max_file_size": MAX_BYTES,
         "max_threads": service.capacity + 1,  # calls beyond it wait in Gradio's own queue, where nobody takes turns
         "theme": gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]),
-        "head": f"<style>{sources(WEB / 'style.css', PAGE_FILES / 'gradio.css')}</style>",
+        "head": f"<style>{page_styles(PAGE_FILES / 'gradio.css')}</style>",
+        "favicon_path": PAGE_FILES / "icon.svg",
         "footer_links": [],
         "run_history": False,
         "enable_monitoring": False,

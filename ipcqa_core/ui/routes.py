@@ -1,6 +1,7 @@
 """The routes that are added to Gradio's, replaced or closed. Unlike its own, ours notice a caller who hangs up."""
 
 import asyncio
+import base64
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -14,6 +15,8 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ipcqa_core.errors import PictureError
+from ipcqa_core.models.card import DEFAULT_LENGTH
+from ipcqa_core.ui.link_preview import CARD_ROUTE, OwnPreview
 from ipcqa_core.ui.service import Service
 from ipcqa_core.ui.uploads import NoRoom, Upload, Uploads
 from ipcqa_core.ui.visitors import Visitor, address_of
@@ -47,6 +50,14 @@ def app_settings(service: Service) -> dict[str, Any]:
         except PictureError as error:
             return _refusal(413, str(error))
 
+    async def card(request: Request) -> Response:
+        picture = {"example": request.query_params.get("example", "")}
+        fields = {"action": "export", "format": "png", "picture": picture, "length": DEFAULT_LENGTH}
+        reply = await service.respond(fields, Visitor(address_of(request), "", request.is_disconnected))
+        if "error" in reply:
+            return _refusal(404, reply["error"])
+        return Response(base64.b64decode(reply["result"]["base64"]), media_type="image/png")
+
     @asynccontextmanager
     async def sweeping(_: Starlette) -> AsyncIterator[None]:
         task = asyncio.create_task(service.uploads.keep_sweeping())
@@ -54,7 +65,8 @@ def app_settings(service: Service) -> dict[str, Any]:
         task.cancel()
 
     routes = [Route(f"/gradio_api/{handler.__name__}", handler, methods=["POST"]) for handler in (respond, upload)]
-    return {"routes": routes, "middleware": [Middleware(ClosedRoutes)], "lifespan": sweeping}
+    middleware = [Middleware(ClosedRoutes), Middleware(OwnPreview, service.catalogue)]
+    return {"routes": [*routes, Route(CARD_ROUTE, card)], "middleware": middleware, "lifespan": sweeping}
 
 
 async def _receive(request: Request, uploads: Uploads, upload: Upload) -> Response:

@@ -1,4 +1,4 @@
-"""Areas of a picture, and the small copy that shows it."""
+"""Areas of a picture, and the copies that show it."""
 
 import io
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from torch import Tensor
 from ipcqa_core.errors import UsageError
 
 MIN_CROP = 0.05
-PREVIEW_SIDE = 640
+PREVIEW_SIDE = 1400
 
 
 class Box(NamedTuple):
@@ -81,17 +81,21 @@ class Crop:
 
 @dataclass(frozen=True)
 class Preview:
-    """A small copy for showing. It is made from the pixels alone, so it holds no EXIF or location."""
+    """Copies for showing, made when they are wanted. They come from the pixels alone, so hold no EXIF or location."""
 
-    jpeg: bytes
-    width: int
-    height: int
+    picture: Image.Image
 
-    @classmethod
-    def of(cls, picture: Image.Image) -> "Preview":
-        scale = min(PREVIEW_SIDE / max(picture.size), 1)
-        width, height = (max(round(extent * scale), 1) for extent in picture.size)
-        content = io.BytesIO()
-        small = picture.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=1)
-        small.save(content, "JPEG", quality=85 if scale < 1 else 93)
-        return cls(content.getvalue(), width, height)
+    def part(self, area: Box, longest: int = PREVIEW_SIDE) -> Image.Image:
+        left, top, right, bottom = pixels = area.pixels(self.picture.size)
+        scale = min(longest / max(right - left, bottom - top), 1)
+        width, height = (max(round(extent * scale), 1) for extent in (right - left, bottom - top))
+        return self.picture.resize((width, height), Image.Resampling.HAMMING, pixels)
+
+    def jpeg_of(self, area: Box) -> bytes:
+        content, part = io.BytesIO(), self.part(area)
+        part.save(content, "JPEG", quality=82 if max(part.size) > PREVIEW_SIDE / 2 else 93)
+        return content.getvalue()
+
+    @property
+    def jpeg(self) -> bytes:
+        return self.jpeg_of(WHOLE)

@@ -58,7 +58,7 @@ class Sight:
 
     @cached_property
     def preview(self) -> Preview:
-        return Preview.of(self.picture)
+        return Preview(self.picture)
 
     @property
     def is_thumbnail(self) -> bool:

@@ -1,239 +1,225 @@
+"""The Explain tab: the photograph, the slider, uploads, links and reloads."""
+
 import json
+import math
 import re
+from itertools import combinations
 from pathlib import Path
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
+from browsing import PHONE, alert, download, pins, press, rows, settle, shown, slider, traits, upload, verdict
 from PIL import Image
 from playwright.sync_api import expect
-from samples import CRAB, OWL, PINCERS, TRUCK, WREN, example
+from samples import CRAB, DOG, KINGFISHER, OWL, PINCERS, TRUCK, WREN, example
 
 from ipcqa_core import Explainer
 from ipcqa_core.vision.pictures import load_picture
 
-expect.set_options(timeout=30_000)
+SEND = """(target, [type, withFile]) => {
+    const data = new DataTransfer();
+    withFile ? data.items.add(new File(["x"], "x.png")) : data.setData("text/uri-list", location.href);
+    const settings = { bubbles: true, cancelable: true, clipboardData: data, dataTransfer: data };
+    target.dispatchEvent(new (type === "drop" ? DragEvent : ClipboardEvent)(type, settings));
+}"""
 
 
-@pytest.fixture
-def visit(chromium, request):
-    """Opens a page as a new visitor. No page may raise an error, run injected code or call an outside host."""
-    contexts, problems = [], []
-
-    def open_page(address=None, **settings):
-        contexts.append(context := chromium.new_context(**{"viewport": {"width": 1280, "height": 800}} | settings))
-        page = context.new_page()
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
-        local = ("http://127.0.0.1", "data:", "blob:", "file:")
-        page.on("request", lambda sent: sent.url.startswith(local) or problems.append(sent.url))
-        page.goto(address or request.getfixturevalue("server"))
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert problems == []
+def centre(locator):
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
-@pytest.fixture
-def page(visit):
-    page = visit()
-    expect(rows(page)).to_have_count(5)
-    return page
+def test_it_opens_on_the_kingfisher_with_a_pin_on_each_part(page, birds, kingfisher):
+    explanation = birds.explain(kingfisher)
+    expect(verdict(page)).to_have_text(explanation.headline)
+    expect(traits(page)).to_have_text(shown(explanation))
+    link = page.get_by_role("link", name="About this species")
+    expect(link).to_have_attribute("href", explanation.candidates[0].species.link)
+    placed = {number: step for number, step in enumerate(explanation.steps, 1) if step.point}
+    expect(pins(page)).to_have_text(list(map(str, placed)))
+    (number, step), photo = next(iter(placed.items())), page.locator(".iq-layers:visible img").first.bounding_box()
+    spot = photo["x"] + step.point[0] * photo["width"], photo["y"] + step.point[1] * photo["height"]
+    assert math.dist(centre(pins(page).first), spot) < 3
+    expect(pins(page).first).to_have_attribute("data-answer", "yes" if step.answer else "no")
+    lit = page.locator("[data-lit]")
+    for point_at in (pins(page).first.hover, rows(page).nth(number - 1).hover, pins(page).first.focus):
+        verdict(page).hover()
+        expect(lit).to_have_count(0)
+        point_at()
+        expect(lit).to_have_count(2)
+        assert {node.get_attribute("data-spot") for node in lit.all()} == {step.question}
 
 
-def rows(page):
-    return page.locator(".iq-step:visible")
-
-
-def traits(page):
-    return page.locator(".iq-step:visible .iq-trait")
-
-
-def verdict(page):
-    return page.locator(".iq-label:visible")
-
-
-def shown(explanation):
-    return [f"{step.question[0].upper()}{step.question[1:]}?" for step in explanation.steps]
-
-
-def settle(page):
-    expect(page.locator(".ipcqa [aria-busy]")).to_have_count(0)
-
-
-def upload(page, path):
-    page.get_by_label("Upload a picture").set_input_files(path)
-
-
-def test_opens_explained_and_shows_other_examples(page, cub, explainers):
-    first = cub.explain(WREN)
-    expect(verdict(page)).to_have_text(first.label)
-    expect(traits(page)).to_have_text(shown(first))
-    page.get_by_role("radio", name="CIFAR-100").check()
-    page.get_by_role("button", name="Example: Kangaroo").click()
-    expect(traits(page)).to_have_text(shown(explainers["cifar100"].explain(example("kangaroo"))))
-    page.get_by_role("button", name="one of 100").click()
-    page.get_by_role("searchbox").fill("TREE")
-    expect(page.locator(".iq-classes li")).to_have_count(6)  # five trees, and the streetcar
-
-
-def test_the_slider_and_play_need_no_request(page, cub):
+def test_the_slider_and_play_need_no_request(page, birds, kingfisher):
     page.wait_for_timeout(1000)
-    sent, explanation = [], cub.explain(WREN)
+    sent, explanation = [], birds.explain(kingfisher, 20)
     page.on("request", lambda request: request.url.startswith("http") and sent.append(request.url))
-    slider = page.get_by_role("slider", name="Explanation length")
-    box = slider.bounding_box()
+    box = slider(page).bounding_box()
     page.mouse.move(box["x"] + 5, box["y"] + box["height"] / 2)
     page.mouse.down()
     page.mouse.move(box["x"] + box["width"], box["y"] + box["height"] / 2)
-    expect(traits(page)).to_have_text(shown(explanation.at(20)))  # still held down
+    expect(traits(page)).to_have_text(shown(explanation))  # still held down
     page.mouse.up()
-    for key in ("Home", "ArrowRight", "ArrowRight"):
-        slider.press(key)
-    codes = [f"{step.coefficient:+.2f}".replace("-", "−") for step in explanation.at(3).steps]
+    for key in ("Home", "ArrowRight", "ArrowRight", "ArrowRight"):
+        slider(page).press(key)
+    codes = [f"{step.coefficient:+.2f}".replace("-", "−") for step in explanation.at(4).steps]
     expect(page.locator(".iq-step:visible .iq-code .iq-number")).to_have_text(codes)
-    page.get_by_role("button", name="Play").click()
-    expect(rows(page)).to_have_count(1)
-    expect(rows(page)).to_have_count(3)
+    page.clock.install(time=0)
+    page.clock.pause_at(3600)
+    for name, milliseconds, length in (("Play", 1000, 2), ("Stop", 5000, 2), ("Play", 1000, 3), (None, 9000, 4)):
+        if name:
+            press(page, name)
+        page.clock.run_for(milliseconds)
+        expect(rows(page)).to_have_count(length)
+        expect(pins(page)).to_have_count(sum(bool(step.point) for step in explanation.at(length).steps))
     page.get_by_role("switch", name="Stop when sure").check()
-    expect(rows(page)).to_have_count(explanation.at(20).when_sure(0.8).length)
+    expect(rows(page)).to_have_count(explanation.when_sure(0.8).length)
     assert sent == []
 
 
-def test_a_bad_file_names_its_cause_and_an_upload_then_works(page, cub, tmp_path):
-    for content, cause in ((b"", "empty"), (b"hello", "not a picture"), (WREN.read_bytes()[:2000], "cut off")):
+@pytest.mark.parametrize("framed", [False, True])
+def test_a_phones_first_screen_holds_it_all_and_a_reload_loses_nothing(visit, server, stand_in, birds, framed):
+    # As on a Space: another origin, and a frame as tall as its content.
+    host = f"""<meta name="viewport" content="width=device-width"><body style="margin: 0">
+        <iframe src="{server}" scrolling="no" style="width: 100%; height: 3000px; border: 0"></iframe>"""
+    tab = visit(stand_in(lambda _: (200, {"Content-Type": "text/html"}, host.encode())) if framed else None, **PHONE)
+    page = tab.frame_locator("iframe") if framed else tab
+    expect(rows(page)).to_have_count(5)
+    photo, track = page.locator(".iq-frame:visible"), slider(page).bounding_box()
+    for part in (photo, page.locator(".iq-upload:visible"), verdict(page), slider(page), rows(page).nth(2)):
+        assert (box := part.bounding_box())["y"] >= 0 and box["y"] + box["height"] <= 844
+    assert track["width"] >= 180 and photo.bounding_box()["width"] == 390
+    for key in ("Home", "ArrowRight", "ArrowRight", "End"):
+        slider(page).press(key)
+        assert slider(page).bounding_box() == track
+    width = pins(page).first.evaluate("pin => pin.offsetWidth")
+    assert min(math.dist(*pair) for pair in combinations(map(centre, pins(page).all()), 2)) >= width
+    pins(page).last.tap()
+    expect(page.locator(".iq-step[data-lit]")).to_have_count(1)
+    press(page, "How this works")
+    page.get_by_text("that it can name").first.click()
+    assert page.locator(".iq-classes:visible").bounding_box()["height"] < 400
+
+    upload(page, OWL)
+    expect(traits(page)).to_have_text(shown(birds.explain(OWL, 20)))
+    rows(page).nth(1).locator("button.iq-pill").click()
+    expect(page.locator("[data-corrected]")).to_have_count(1)
+    before = rows(page).all_text_contents()
+    page.get_by_role("tab", name="Results").click()
+    tab.reload()
+    expect(page.get_by_role("tab", name="Results")).to_have_attribute("aria-selected", "true")
+    page.get_by_role("tab", name="Explain").click()
+    expect(rows(page)).to_have_text(before)
+
+
+def test_a_bad_file_names_its_cause_and_an_upload_then_works(page, birds, tmp_path):
+    load_picture(OWL).save(owl := tmp_path / "<b>bird.tiff")
+    for content, cause in ((b"", "empty"), (b"hello", "not a picture"), (TRUCK.read_bytes()[:2000], "cut off")):
         (tmp_path / "bad.png").write_bytes(content)
         upload(page, tmp_path / "bad.png")
-        expect(page.locator(".iq-alert")).to_contain_text(cause)
+        expect(alert(page)).to_contain_text(cause)
         expect(rows(page)).to_have_count(5)
-    load_picture(OWL).save(tmp_path / "<b>bird.tiff")
-    upload(page, tmp_path / "<b>bird.tiff")
-    expect(traits(page)).to_have_text(shown(cub.explain(OWL)))
-    expect(page.locator(".iq-alert")).to_be_empty()
+    page.locator("body").evaluate(SEND, ["drop", False])
+    expect(alert(page)).to_contain_text("a link, not a picture")
+    upload(page, owl)
+    expect(traits(page)).to_have_text(expected := shown(birds.explain(OWL)))
+    press(page, "Ask your own question")
+    page.get_by_label("A yes/no question").evaluate(SEND, ["paste", True])
+    settle(page)
+    expect(alert(page)).to_be_empty()
+    press(page, "Example: Kangaroo")
+    expect(page.get_by_label("Model", exact=True)).to_contain_text("CIFAR-100, chosen for this picture")
+    press(page, "Your photo")
+    expect(traits(page)).to_have_text(expected)
+    press(page, "Share")
+    assert json.loads(download(page, "Download JSON"))["image"] == owl.name
 
 
-def test_an_off_centre_bird_is_found_by_moving_the_square(page, tmp_path):
-    bird = load_picture(WREN)
-    wide = Image.new("RGB", (4 * max(bird.size), max(bird.size)), "white")
-    wide.paste(bird, (0, 0))
-    wide.save(tmp_path / "wide.png")
-    upload(page, tmp_path / "wide.png")
-    expect(verdict(page)).to_contain_text("doesn't look like anything")
-    page.locator(".iq-picture .iq-frame").click(position={"x": 12, "y": 30})
-    expect(verdict(page)).to_have_text("Mallard")
-
-
-def test_an_unfamiliar_picture_points_to_a_model_that_fits(page):
-    upload(page, TRUCK)
-    expect(verdict(page)).to_have_text("This doesn't look like anything this model knows")
+def test_the_model_is_chosen_and_a_named_one_points_to_a_better(page, explainers):
+    upload(page, DOG)
+    expect(model := page.get_by_label("Model", exact=True)).to_contain_text("CIFAR-10, chosen for this picture")
+    expect(verdict(page)).to_have_text("Dog")
+    expect(pins(page)).to_have_count(0)
+    model.select_option("birds")
+    expect(page.get_by_role("heading", name="This doesn't look like a bird")).to_be_visible()
     expect(rows(page)).to_have_count(0)
-    page.get_by_role("button", name="Show the closest guess").click()
+    press(page, "Show the closest guess")
     expect(rows(page)).to_have_count(5)
-    page.get_by_role("button", name="Try the CIFAR-10 model").click()
-    expect(verdict(page)).to_have_text(["Truck"])
+    press(page, "How this works")
+    expect(page.get_by_role("region", name="How this works")).not_to_contain_text("test pictures")
+    press(page, "Try the CIFAR-10 model")
+    expect(verdict(page)).to_have_text("Dog")
+    page.get_by_text("The 10 that it can name").click()
+    page.get_by_role("searchbox").fill("TRU")
+    expect(page.locator(".iq-classes:visible li")).to_have_text(["Truck"])
 
 
-def test_two_visitors_correct_and_undo_apart(page, visit, cub):
-    other, before = visit(), cub.explain(WREN)
-    first, second = before.steps[:2]
-    rows(page).nth(1).locator("button.iq-pill").press("Enter")
-    rows(other).nth(0).get_by_role("button", name="Can't tell").click()
-    expect(page.locator("[data-corrected] .iq-trait")).to_have_text([shown(before)[1]])
-    expect(traits(page)).to_have_text(shown(cub.explain(WREN, answers={second.question: not second.answer})))
-    expect(rows(page).nth(1).locator("button.iq-pill")).to_be_focused()
-    page.get_by_role("button", name="Undo your answer").click()
-    expect(page.locator("[data-corrected]")).to_have_count(0)
-    expect(traits(page)).to_have_text(shown(before))
-    expect(other.locator("[data-corrected] .iq-pill")).to_contain_text("Can't tell")
-    expect(traits(other)).to_have_text(shown(cub.explain(WREN, answers={first.question: None})))
-
-
-def test_a_free_question_stays_text_and_why_not_answers(page):
-    page.get_by_text("Ask your own question").click()
-    page.get_by_label("Does the picture show").fill(question := "<img src=x onerror=alert(1)> a long neck")
-    page.keyboard.press("Enter")
-    expect(page.locator(".iq-reply .iq-trait")).to_have_text(f"{question}?")
-    page.get_by_text("Why not another class?").click()
-    page.get_by_role("combobox", name="Why not").select_option(label="Blue Jay")
-    expect(page.get_by_text("These answers speak against Blue Jay")).to_be_visible()
-
-
-def test_a_whole_game_with_an_undo_and_a_wrong_answer(page, cub):
-    card = cub.model.card
-    marks = dict(zip(card.questions, card.table[card.labels.index("Blue Jay")], strict=True))
-    page.get_by_role("tab", name="You answer").click()
-    prompt, turn, answered = page.locator(".iq-prompt"), page.locator(".iq-turn"), page.locator(".iq-answered li")
-    turn.get_by_role("button", name="Don't know").click()
-    expect(answered).to_have_count(1)
-    page.get_by_role("button", name="Undo", exact=True).click()
-    for count in range(40):
-        expect(answered).to_have_count(count)
-        if (asked := prompt.inner_text()).startswith("Is it"):
-            break
-        word = {"y": "Yes", "s": "Don't know", "-": "No"}[marks[asked[:-1].lower()]]
-        turn.get_by_role("button", name=("No" if word == "Yes" else "Yes") if count == 1 else word, exact=True).click()
-    expect(prompt).to_have_text("Is it: Blue Jay?")
-    page.get_by_role("button", name="No, keep asking").click()
-    expect(page.locator(".iq-candidates")).not_to_contain_text("Blue Jay")
-    page.get_by_role("button", name="Undo", exact=True).click()
-    expect(prompt).to_have_text("Is it: Blue Jay?")
-    page.get_by_role("button", name="That's it").click()
-    expect(page.get_by_role("button", name="Play again")).to_be_visible()
-
-
-def test_compare_puts_methods_under_one_slider(page):
-    page.get_by_role("tab", name="Compare").click()
-    page.get_by_role("checkbox", name="CLIP scores only").check()
-    page.get_by_role("slider").press("ArrowLeft")
-    expect(rows(page)).to_have_count(12)
-    scores = page.get_by_role("region", name="CLIP scores only")
-    expect(scores.locator(".iq-bar.iq-score")).to_have_count(4)
-    expect(scores.locator(".iq-pill")).to_have_count(0)
+def test_another_bird_is_chosen_only_on_purpose(page, birds, tmp_path):
+    pair = Image.new("RGB", (2400, 1200), "#9a9570")
+    pair.paste(load_picture(KINGFISHER).resize((500, 500)), (100, 350))
+    pair.paste(load_picture(KINGFISHER).resize((500, 500)), (1800, 350))
+    pair.save(tmp_path / "pair.jpg")
+    upload(page, tmp_path / "pair.jpg")
+    settle(page)
+    sent, photo = [], page.locator(".iq-frame:visible")
+    page.on("request", lambda request: "respond" in request.url and sent.append(request.post_data_json["crop"]))
+    for button in ("left", "right"):
+        photo.click(position={"x": 30, "y": 30}, button=button)
+    press(page, "Choose another area")
+    page.keyboard.press("ArrowLeft")
+    press(page, "Cancel")
+    assert sent == []
+    press(page, "Choose another area")
+    whole = page.locator(".iq-whole").bounding_box()
+    for x, y, act in ((1800, 350, page.mouse.down), (2300, 850, page.mouse.up)):
+        page.mouse.move(whole["x"] + whole["width"] * x / 2400, whole["y"] + whole["height"] * y / 1200)
+        act()
+    press(page, "Look here")
+    settle(page)
+    assert sent == [pytest.approx({"x": 2050 / 2400, "y": 0.5, "size": 500 / 1200}, abs=0.01)]
+    expect(page.locator(".iq-inset:visible .iq-place")).to_have_attribute("style", re.compile(r"left: [67]\d"))
 
 
 def test_a_link_restores_the_example_and_a_download_matches_it(visit, server, explainers):
-    link = f"{server}?example=cow&model=cifar100&method=evidence&length=7"
+    link = f"{server}?example=cow&method=evidence&length=7"
     page = visit(f"{link}&__sign=secret#token=secret")
     expected = explainers["cifar100"].explain(example("cow"), 7, "evidence")
     expect(traits(page)).to_have_text(shown(expected))
-    page.get_by_text("Share", exact=True).click()
+    press(page, "Share")
     expect(page.get_by_role("textbox", name="Link to this example")).to_have_value(link)
     expect(page).to_have_url(link)
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download JSON").click()
-    assert json.loads(download.value.path().read_text()) == expected.to_dict() | {"image": "cow.webp"}
+    assert json.loads(download(page, "Download JSON")) == expected.to_dict() | {"image": "cow.webp"}
+    page.get_by_role("switch", name="Stop when sure").check()
+    assert page.locator(".iq-remarks b").inner_text().strip() in download(page, "Download SVG").decode()
+    page.goto(f"{server}?example=dodo")
+    expect(alert(page)).to_contain_text("no example “dodo”")
 
 
-def test_a_link_keeps_corrections_the_square_and_the_classifier(page, visit):
-    page.get_by_text("Advanced", exact=True).click()
-    page.get_by_role("combobox", name="Zoom").select_option("0.7")
-    page.get_by_role("combobox", name="Classifier").select_option("logistic")
-    settle(page)
+def test_a_link_keeps_corrections_the_area_and_the_classifier(visit, server):
+    page = visit(f"{server}?example=rock_wren&model=cub&classifier=logistic&crop=0.5,0.5,0.9")
+    expect(page.get_by_label("Model", exact=True)).to_have_value("cub")
     rows(page).nth(1).get_by_role("button", name="Can't tell").press("Enter")
     expect(page.locator("[data-corrected] button.iq-pill")).to_be_focused()
     page.get_by_role("switch", name="Stop when sure").check()
     page.get_by_role("combobox", name="Confidence").select_option("0.99")
-    page.get_by_text("Share", exact=True).click()
+    press(page, "Share")
     other = visit(page.get_by_role("textbox", name="Link to this example").input_value())
     expect(rows(other)).to_have_text(rows(page).all_text_contents())
     expect(other.get_by_role("combobox", name="Confidence")).to_have_value("0.99")
+    press(page, "How this works")
     page.get_by_role("combobox", name="Method").select_option("evidence")
     expect(page.locator("[data-corrected] .iq-weight")).to_have_count(1)
 
 
-@pytest.mark.parametrize("impatience", ["model", "correction"])
-def test_a_click_during_an_upload_neither_drops_nor_corrects_it(page, explainers, impatience):
+def test_a_click_during_an_upload_neither_drops_nor_corrects_it(page, birds):
     held = []
     page.route(re.compile("/upload($|[?])"), lambda route: held.append(route))
     with page.expect_request(re.compile("/upload($|[?])")):
-        upload(page, picture := TRUCK if impatience == "model" else OWL)
-    if impatience == "model":
-        page.get_by_role("radio", name="CIFAR-10", exact=True).check()
-    else:
-        rows(page).first.locator("button.iq-pill").click()
+        upload(page, OWL)
+    rows(page).first.locator("button.iq-pill").click()
+    page.get_by_label("Model", exact=True).select_option("birds")
     held[0].continue_()
-    expect(traits(page)).to_have_text(shown(explainers["cifar10" if impatience == "model" else "cub"].explain(picture)))
+    expect(traits(page)).to_have_text(shown(birds.explain(OWL)))
+    expect(page.locator("[data-corrected]")).to_have_count(0)
 
 
 @pytest.mark.parametrize("route", ["upload", "respond"])
@@ -245,78 +231,58 @@ def test_a_hung_request_gives_way_to_a_newer_one_or_times_out(page, route):
 
     page.clock.install()
     hang()
-    page.get_by_role("button", name=re.compile("Example: .*Pelican")).last.click()
-    expect(verdict(page)).to_contain_text("Pelican")
-    expect(page.locator(".iq-alert")).to_be_empty()
+    press(page, "Example: Horse")
+    expect(verdict(page)).to_have_text("Horse")
+    expect(alert(page)).to_be_empty()
     hang()
     page.clock.fast_forward("05:00")
-    expect(page.locator(".iq-alert")).to_contain_text("did not answer in time")
+    expect(alert(page)).to_contain_text("did not answer in time")
     settle(page)
 
 
-def test_an_expired_upload_says_so_and_blocks_neither_a_model_nor_the_game(page):
+def test_an_expired_upload_says_so_also_after_a_reload(page):
     with page.expect_response(re.compile("/upload$")) as stored:
-        upload(page, OWL)
-    expect(verdict(page)).to_contain_text("Pelican")
+        upload(page, WREN)
+    settle(page)
     Path(stored.value.json()[0]).unlink()
-    rows(page).first.locator("button.iq-pill").click()
-    expect(page.locator(".iq-alert span")).to_have_text("Your upload has expired. Please upload the picture again.")
-    page.get_by_role("tab", name="You answer").click()
-    page.get_by_role("radio", name="CIFAR-10", exact=True).check()
-    expect(page.locator(".iq-game")).to_contain_text("one of 10 ")
-    expect(page.locator(".iq-alert")).to_contain_text("has expired")
-
-
-def test_quick_arrow_keys_all_move_the_square(page, tmp_path):
-    load_picture(WREN).resize((1000, 200)).save(tmp_path / "wide.png")
-    upload(page, tmp_path / "wide.png")
-    square = page.locator(".iq-picture .iq-seen")
-    expect(square).to_have_attribute("style", re.compile("left: 40%"))
-    square.focus()
-    for _ in range(3):
-        page.keyboard.press("ArrowLeft")
-    expect(square).to_have_attribute("style", re.compile("left: 10%"))
+    for act in (rows(page).first.locator("button.iq-pill").click, page.reload):
+        act()
+        expect(alert(page).locator("span")).to_have_text("Your upload has expired. Please upload the picture again.")
+        expect(rows(page)).to_have_count(5)
 
 
 def test_a_users_names_stay_text_on_the_page_and_in_exports(page, visit, own_model, own_pictures, tmp_path):
     explanation = Explainer.load(own_model).explain(picture := own_pictures / CRAB / "3.png")
     explanation.save(tmp_path / "crab.html")
     (tmp_path / "notebook.html").write_text(explanation._repr_html_())
-    page.get_by_role("radio", name="pets").check()
+    page.get_by_label("Model", exact=True).select_option("pets")
     upload(page, picture)
     notebook = visit((tmp_path / "notebook.html").as_uri()).frame_locator("iframe")
     for view in (page, visit((tmp_path / "crab.html").as_uri()), notebook):
         expect(verdict(view)).to_have_text(CRAB)
-        view.get_by_role("slider").press("End")
+        slider(view).press("End")
         expect(rows(view)).to_have_count(8)
         expect(traits(view).filter(has_text=PINCERS)).to_have_count(1)
 
 
-def test_the_static_space_works_from_its_files(visit, ipcqa, explainers, tmp_path):
+def test_an_exported_page_has_the_pins(visit, birds, kingfisher, tmp_path):
+    (explanation := birds.explain(kingfisher, 7)).save(tmp_path / "bird.html")
+    page = visit((tmp_path / "bird.html").as_uri())
+    expect(pins(page)).to_have_count(sum(bool(step.point) for step in explanation.steps))
+
+
+def test_the_static_space_works_from_its_files_and_says_what_it_lacks(visit, ipcqa, explainers, tmp_path):
     assert ipcqa("space", "export", tmp_path / "space", "--static")[0] == 0
     page = visit((tmp_path / "space" / "index.html").as_uri() + "?example=horse&method=ip&length=9")
     expect(traits(page)).to_have_text(shown(explainers["cifar10"].explain(example("horse"), 9, "ip")))
+    for way in ("drop", "paste"):
+        page.locator("body").evaluate(SEND, [way, True])
+        expect(alert(page)).to_contain_text("examples only")
+        press(page, "Dismiss")
+    press(page, "Example: Common Kingfisher")
+    expect(pins(page).first).to_be_visible()
     page.get_by_role("tab", name="Compare").click()
-    page.get_by_role("slider").press("ArrowRight")
+    slider(page).press("ArrowRight")
     expect(rows(page)).to_have_count(20)
     page.get_by_role("tab", name="Results").click()
-    expect(page.get_by_role("img", name=re.compile("Test accuracy"))).to_be_visible()
-
-
-@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 375)])
-def test_every_tab_fits_the_screen_and_has_no_serious_violation(visit, scheme, width):
-    page = visit(color_scheme=scheme, viewport={"width": width, "height": 800})
-    for title in ("Ask your own question", "Why not another class?", "Share", "Advanced"):
-        page.get_by_text(title, exact=True).click()
-    for tab, ready in {
-        "Explain": ".iq-differences",
-        "Compare": ".iq-column",
-        "You answer": ".iq-prompt",
-        "Results": "table",
-    }.items():
-        page.get_by_role("tab", name=tab).press("Enter")
-        expect(page.locator(f".ipcqa {ready}:visible").first).to_be_visible()
-        settle(page)
-        assert page.evaluate("document.querySelector('.ipcqa').scrollWidth") <= width
-        violations = Axe().run(page).response["violations"]
-        assert [(v["id"], v["nodes"][0]["html"]) for v in violations if v["impact"] in ("serious", "critical")] == []
+    assert download(page, "Every curve PDF").startswith(b"%PDF")

@@ -1,5 +1,7 @@
 import asyncio
+import io
 import json
+import re
 import shutil
 import signal
 import time
@@ -9,13 +11,14 @@ import httpx
 import pytest
 from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
+from PIL import Image
 from samples import DOG, OWL, TRUCK, WREN
 
 from ipcqa_core.ui import uploads
 from ipcqa_core.ui.catalogue import Catalogue
 from ipcqa_core.ui.service import Service
 from ipcqa_core.ui.visitors import Visitor
-from ipcqa_core.vision.backbone import Backbone
+from ipcqa_core.vision import sight
 from ipcqa_train.benchmarks.serving import SERVE, cut_upload, running_server
 
 
@@ -43,6 +46,19 @@ def test_visitors_at_once_each_get_the_librarys_result(client, explainers):
     assert results == [explainers[m].explain(path, n).to_dict() | {"image": path.name} for path, m, n in cases]
 
 
+def test_the_api_chooses_a_model_only_when_asked(client):
+    assert client.predict(handle_file(DOG), "auto", 5, api_name="/explain")["model"] == "cifar10"
+    assert client.predict(handle_file(DOG), api_name="/explain")["model"] == "cub"
+
+
+def test_a_link_previews_with_our_own_words_and_picture(server):
+    head = httpx.get(f"{server}?example=osprey").text.partition("window.gradio_config")[0]
+    tags = re.findall(r'<meta\s+(?:property|name)="((?:og|twitter):\w+)"\s+content="([^"]*)"', head)
+    assert len(tags) == len(dict(tags)) and dict(tags)["og:title"].startswith("ipcqa") and "Gradio" not in str(tags)
+    assert (address := dict(tags)["og:image"]).startswith(server) and "osprey" in address
+    assert Image.open(io.BytesIO(httpx.get(address, timeout=60).content)).width >= 1200
+
+
 def test_the_api_names_what_is_wrong(client, own_model, tmp_path):
     (tmp_path / "notes.jpg").write_text("hello")
     cases = [
@@ -59,7 +75,7 @@ def test_only_uploaded_files_are_taken(server, stand_in, tmp_path):
     fetched, meta = [], {"meta": {"_type": "gradio.FileData"}}
     address = stand_in(lambda request: fetched.append(request.path) or (200, {}, WREN.read_bytes())) + "/wren.png"
     own, private = {"path": upload(server, WREN)} | meta, str(shutil.copy(WREN, tmp_path))
-    assert "Mallard" in call(server, own, "cub", 5)
+    assert "Rock Wren" in call(server, own, "cub", 5)
     for foreign in (
         {"path": address} | meta,
         {"path": private} | meta,
@@ -93,7 +109,7 @@ def test_uploads_are_deleted_when_cut_when_old_and_at_shutdown(tmp_path, capfd, 
         refusal = httpx.post(f"{address}gradio_api/upload", files={"files": bytes(5 * 2**20)})
         assert refusal.status_code == 507 and "no room" in refusal.json()["error"]
         path = upload(address, WREN)
-        assert list(tmp_path.rglob("wren.png"))
+        assert list(tmp_path.rglob(WREN.name))
         deadline = time.monotonic() + 60
         while list(folder.iterdir()) and time.monotonic() < deadline:
             time.sleep(0.2)
@@ -104,13 +120,16 @@ def test_uploads_are_deleted_when_cut_when_old_and_at_shutdown(tmp_path, capfd, 
     assert not list(tmp_path.glob("ipcqa-*")) and "Traceback" not in capfd.readouterr().err
 
 
-def test_the_page_embeds_a_picture_once_and_refuses_other_files(monkeypatch, tmp_path):
-    service, embedded, embed = Service(Catalogue(), uploads.Uploads(tmp_path, 0)), [], Backbone.embed_pixels
-    monkeypatch.setattr(Backbone, "embed_pixels", lambda self, pixels: embedded.append(1) or embed(self, pixels))
-    request = {"action": "explain", "model": "cub", "picture": {"example": "wren"}}
-    for change in ({}, {"model": "cifar10"}, {"method": "evidence"}, {"corrections": [["a red head", True]]}):
-        assert json.dumps(asyncio.run(service.respond(request | change, Visitor()))["result"])
-    assert len(embedded) == 1
+@pytest.mark.parametrize("model", ["auto", "cub"])
+def test_only_a_pictures_first_request_encodes_it_and_other_files_are_refused(monkeypatch, tmp_path, model):
+    service = Service(Catalogue(), uploads.Uploads(tmp_path, 0))
+    request = {"action": "explain", "model": model, "picture": {"example": "osprey"}, "crop": {"size": 0.9}}
+    first = asyncio.run(service.respond(request, Visitor()))["result"]
+    monkeypatch.setattr(service._encoding, "run", None)
+    monkeypatch.setattr(sight, "patch_pixels", None)
+    for change in ({"method": "evidence"}, {"model": first["model"]}, {"corrections": [["a red head", True]]}):
+        view = asyncio.run(service.respond(request | change | {"window": first["window"]}, Visitor()))["result"]
+        assert json.dumps(view) and first["photo"] and view["photo"] is None
     for change in (
         {"picture": {"upload": str(WREN)}},
         {"picture": {"example": "../wren"}},

@@ -4,13 +4,12 @@ import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import httpx
 import pytest
 from samples import WREN
 
-from ipcqa_core import Explainer
+from ipcqa_core.ui import sights
 from ipcqa_core.ui.catalogue import Catalogue
 from ipcqa_core.ui.page import build_page, launch_settings
 from ipcqa_core.ui.service import Service
@@ -60,15 +59,14 @@ class Held:
 
 @pytest.fixture
 def held(launched, monkeypatch):
-    held, look = Held(*launched), Explainer.look
+    held, sight_of = Held(*launched), sights.sight_of
 
-    def slow(explainer, image, *rest):
-        if isinstance(image, Path):
-            held.release.wait()
-            held.seen.append(image.name)
-        return look(explainer, image, *rest)
+    def slow(path, crop):
+        held.release.wait()
+        held.seen.append(path.name)
+        return sight_of(path, crop)
 
-    monkeypatch.setattr(Explainer, "look", slow)
+    monkeypatch.setattr(sights, "sight_of", slow)
     yield held
     held.finish()
 
@@ -78,14 +76,14 @@ def test_the_page_the_api_and_a_download_pass_a_greedy_client(held):
         held.call("greedy")
     held.waiting(48)
     request = {"action": "explain", "model": "cub"}
-    assert page_request(held.client, **request | {"action": "export", "picture": {"example": "wren"}})["result"]
+    assert page_request(held.client, **{"action": "export", "picture": {"example": "common_kingfisher"}})["result"]
     with ThreadPoolExecutor(1) as pool:
         reply = pool.submit(page_request, held.client, picture=page_upload(held.client, WREN), **request)
         held.call("session", session_hash="other")
         held.call("proxied", headers={"X-Forwarded-For": "192.0.2.1, 10.0.0.1"})
         lines = held.service._encoding._lines
         until(lambda: len(lines) == 2 and len(lines["127.0.0.1"]) == 3)
-        assert set(held.finish()[1:4]) == {"wren.png", "session", "proxied"} and "result" in reply.result()
+        assert set(held.finish()[1:4]) == {WREN.name, "session", "proxied"} and "result" in reply.result()
 
 
 def test_the_work_of_those_who_hung_up_is_dropped(held):

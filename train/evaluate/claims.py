@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ipcqa_core.methods.registry import PAPER_METHOD
+from ipcqa_core.methods.registry import METHODS, PAPER_METHOD
+from ipcqa_core.render.results import BENCHMARK_TITLES as TITLES
+from ipcqa_core.render.results import PAPER_RIVALS as RIVALS
 
-RIVALS = ("ip-omp-sparsecode", "ip-omp-clip", "vip-conceptqa", "vip-clip")
-TITLES = {"cifar10": "CIFAR-10", "cifar100": "CIFAR-100", "cub": "CUB-200"}
 BEST_UP_TO = {"cifar10": 6, "cifar100": 9, "cub": 11}
 POINTS_BEHIND = {"cifar100": 4, "cub": 6}
 
@@ -25,14 +25,12 @@ def check_claims(results: dict[str, dict[str, Any]]) -> list[list[str]]:
         worst = int(lead.argmin())
         measured = (
             f"best at {(lead >= 0).sum()} of {length} lengths; at worst {lead[worst]:+.1f} points against "
-            f"{RIVALS[rivals[:, worst].argmax()]}, at length {worst + 1}"
+            f"“{METHODS[RIVALS[rivals[:, worst].argmax()]].title}”, at length {worst + 1}"
         )
         rows.append((f"Best of five methods up to {length} questions on {TITLES[model]}", measured, lead.min() >= 0))
     for model, allowed in POINTS_BEHIND.items():
         gap = (points(model, PAPER_METHOD) - points(model, "vip-conceptqa"))[BEST_UP_TO[model] :]
-        measured = (
-            f"at worst {gap.min():+.1f} points against vip-conceptqa, at length {BEST_UP_TO[model] + gap.argmin() + 1}"
-        )
+        measured = f"at worst {gap.min():+.1f} points, at length {BEST_UP_TO[model] + gap.argmin() + 1}"
         rows.append((f"Within {allowed} points of V-IP beyond that on {TITLES[model]}", measured, gap.min() > -allowed))
     for querier, with_qa, without in (("IP-OMP", PAPER_METHOD, "ip-omp-clip"), ("V-IP", "vip-conceptqa", "vip-clip")):
         gains = {model: (points(model, with_qa) - points(model, without)).mean() for model in TITLES}
@@ -40,7 +38,7 @@ def check_claims(results: dict[str, dict[str, Any]]) -> list[list[str]]:
         rows.append(
             (
                 f"ConceptQA improves {querier}",
-                f"points over {without}, mean of all lengths: {measured}",
+                f"points over “{METHODS[without].title}”, mean of all lengths: {measured}",
                 min(gains.values()) > 0,
             )
         )

@@ -58,7 +58,7 @@ def print_evaluation(result: dict[str, Any]) -> None:
 def write_report(
     out: Path, page: Path | None, data: Path | None, embeddings: Path | None, attributes: Path | None
 ) -> None:
-    from ipcqa_train.evaluate.figure3 import figure3
+    from ipcqa_core.render.curves import accuracy_figure
 
     if page and not _MARKED.search(page.read_text("utf-8")):
         raise UsageError(f"{page} needs the lines <!-- tables --> and <!-- end of tables -->.")
@@ -67,7 +67,7 @@ def write_report(
         say(f"Evaluating {name}.")
         results[name] = evaluate_model(name, embeddings, data / name if data else download(name), attributes)
     sections = all_sections(results)
-    write_atomically(out / "figure3.png", figure3(results))
+    write_atomically(out / "figure3.png", accuracy_figure(results, "png"))
     write_atomically(out / "results.json", json.dumps(results).encode() + b"\n")
     write_atomically(
         out / "tables.json", json.dumps([vars(section) for section in sections], indent=0).encode() + b"\n"

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ipcqa_train.data.data_sets import DATA_SETS
+from ipcqa_core.methods.registry import METHODS, PAPER_METHOD
+from ipcqa_core.render.results import BENCHMARK_TITLES, CLAIMS_TITLE
 from ipcqa_train.evaluate.claims import check_claims
 
 Result = dict[str, Any]
@@ -28,11 +29,7 @@ def _percent(value: float | None) -> str:
 
 
 def _title(result: Result) -> str:
-    return (
-        DATA_SETS[result["model"]].title.replace("Birds", "CUB-200")
-        if result["model"] in DATA_SETS
-        else result["model"]
-    )
+    return BENCHMARK_TITLES.get(result["model"], result["model"])
 
 
 def _lengths(result: Result) -> list[str]:
@@ -122,7 +119,7 @@ def classifier_section(results: list[Result]) -> Section:
          " / ".join(f"{max(c['calibration_error'].values()):.3f}" for c in both)]
         for result in results
         for name, method in result["methods"].items()
-        if len(both := method["classifiers"].values()) == 2
+        if len(both := [method["classifiers"][c] for c in ("mlp", "logistic") if c in method["classifiers"]]) == 2
     ]  # fmt: skip
     header = ["Method", *_lengths(results[0]), "ECE"]
     return Section("MLP against logistic regression", "Accuracy in percent: MLP / logistic.", header, rows)
@@ -157,17 +154,30 @@ def model_sections(result: Result) -> list[Section]:
 
 def all_sections(results: dict[str, Result]) -> list[Section]:
     claims = Section(
-        "The paper's claims",
-        "Measured with ip-omp-conceptqa-paper against the paper's four rivals, at fixed lengths, on point estimates.",
+        CLAIMS_TITLE,
+        f"“{METHODS[PAPER_METHOD].title}” against the paper's four rivals, all on CLIP alone, at fixed lengths. "
+        "These are point estimates from one seed, so a gap within a point can go either way. The methods are rebuilt "
+        "from the paper's text, with our own model-labelled questions: a claim that fails here may hold with its own.",
         ["Claim", "Measured", "Held?"],
         check_claims(results),
     )
-    each = list(results.values())
+    each = [
+        result | {"methods": {METHODS[name].title: method for name, method in result["methods"].items()}}
+        for result in results.values()
+    ]
+    names = Section(
+        "The methods' names",
+        "The paper is Very Short and Accurate Explanations by Design. Its names are those on the command line, "
+        f"except that its IP-OMP-ConceptQA is {PAPER_METHOD}.",
+        ["Method", "On the command line"],
+        [[method.title, name] for name, method in METHODS.items()],
+    )
     sections = [
         *map(accuracy_section, each),
         classifier_section(each),
         claims,
         *map(honesty_section, each),
         *map(agreement_section, each),
+        names,
     ]
     return [section for section in sections if section.rows]

@@ -1,125 +1,56 @@
-// The page. All of a visitor's state lives here, in their browser; `backend` is the server or a folder of files.
-function mountApp(root, boot, backend) {
-  const linked = readLink(boot, backend.live);
-  const state = { ...boot.opening, ...linked.display, crop: null, corrections: [], classifier: null, guessAnyway: false, tab: "explain" };
-  const newest = newestOnly();
-  const modelOf = (id) => boot.models.find((model) => model.id === id);
+// The page: its header, its tabs and its messages. `boot` holds all that differs between copies.
+import { button, fill, h, set } from "../../render/web/dom.js";
+import { serverBackend, staticBackend } from "./backends.js";
+import { comparePanel } from "./compare.js";
+import { explainPanel } from "./explain.js";
+import { gamePanel } from "./game.js";
+import { acceptPictures } from "./intake.js";
+import { picked } from "./requests.js";
+import { resultsPanel } from "./results.js";
+import { changer, openingState, REQUEST_KEYS } from "./store.js";
+import { visit } from "./visit.js";
+
+export function mountApp(root, boot) {
+  const backend = boot.examples_only ? staticBackend(boot) : serverBackend();
+  const start = visit(boot, backend.live);
+  const state = { ...openingState(boot), ...start.display };
+  const [alert, tabs, body] = [h("div.iq-alert", { role: "alert" }), h("div.iq-tabs", { role: "tablist" }), h("main", {})];
+  const busy = (is) => set(body, { "aria-busy": is && "true" });
   const app = {
-    state, boot, backend, change, amend, redraw, complain, scopeButton,
-    model: () => modelOf(state.model),
-    request: (from = state) => Object.fromEntries(["picture", "crop", "model", "method", "classifier", "corrections"].map((key) => [key, from[key]])),
+    state, boot, backend, redraw, complain, openTab, ...changer(state, backend, { busy, complain, redraw }),
+    model: (id = state.view.model) => boot.models.find((model) => model.id === id),
+    example: () => boot.examples.find(({ id }) => id === state.picture.example),
+    // Names what is on show, where the state may say "auto".
+    request: () => ({ ...picked(state, REQUEST_KEYS), ...picked(state.view, ["model", "method", "classifier"]) }),
   };
-  const alert = h("div.iq-alert", { role: "alert" });
-  const [models, tabs] = [h("div.iq-models", { role: "radiogroup", "aria-label": "Model" }), h("div.iq-tabs", { role: "tablist" })];
-  const [picture, explain] = [picturePanel(app), explainPanel(app)];
+  app.take = acceptPictures(app);
   const panels = [
-    ["explain", "Explain", { node: h("div.iq-stage", {}, picture.node, explain.node), draw: explain.draw }],
+    ["explain", "Explain", explainPanel(app)],
     ["compare", "Compare", comparePanel(app)],
     backend.live && ["game", "You answer", gamePanel(app)],
     ["results", "Results", resultsPanel(app)],
   ].filter(Boolean);
-  const body = h("div.iq-body", { role: "tabpanel" }, panels.map(([, , { node }]) => node));
-  const classList = h("dialog.iq-dialog", { "aria-label": "What this model can name", onclick: (event) => event.target === classList && classList.close() });
-  let pending = {}; // changes that were asked for, and are not explained yet
-  let asking = Promise.resolve();
-
-  // The state changes only when the new explanation has arrived, so a bad file loses nothing.
-  // `changes` is an object, or a function of the state with the pending changes made. Its `picture` may be a promise.
-  async function change(changes) {
-    const wanted = (pending = { ...pending, ...(typeof changes === "function" ? changes({ ...state, ...pending }) : changes) });
-    complain("");
-    body.setAttribute("aria-busy", "true");
-    try {
-      const { notice, ...next } = await newest(inTurn(wanted));
-      const samePicture = next.model === state.model && JSON.stringify(next.picture) === JSON.stringify(state.picture);
-      Object.assign(state, next, { guessAnyway: state.guessAnyway && samePicture });
-      if (notice) complain(notice);
-    } catch (error) {
-      complain(error.message);
-    }
-    pending = {};
-    body.removeAttribute("aria-busy");
-    drawAll();
-  }
-
-  // The request before gets a moment to finish, so that a held arrow key does not flood the server.
-  async function inTurn(wanted) {
-    const picture = await (wanted.picture ?? state.picture);
-    await Promise.race([asking.catch(() => null), new Promise((resolve) => setTimeout(resolve, 300))]);
-    return pending === wanted && (asking = explained({ ...wanted, picture }));
-  }
-
-  // For a click on what is shown. It lapses if any of the state's `keys` is about to be replaced.
-  function amend(keys, changes) {
-    const summary = (from) => JSON.stringify(keys.map((key) => from[key]));
-    const shown = summary(state);
-    change((next) => (summary(next) === shown ? changes(next) : {}));
-  }
-
-  async function explained(changes) {
-    const next = app.request({ ...state, ...changes });
-    const { methods } = modelOf(next.model);
-    if (!methods.some(({ name }) => name === next.method)) Object.assign(next, { method: methods[0].name, classifier: null });
-    try {
-      return { ...next, view: await backend.call("explain", next) };
-    } catch (error) {
-      if (!error.expired || next.model === state.model) throw error;
-      // The model changes all the same: the game needs no picture.
-      const picture = exampleOf(next.model) ?? boot.opening.picture;
-      return { ...(await explained({ ...next, picture, crop: null, corrections: [] })), notice: error.message };
-    }
-  }
-
-  function exampleOf(model) {
-    const example = boot.examples.find((entry) => entry.model === model);
-    return example && { example: example.id };
-  }
-
-  // An example belongs to its model, so it gives way to one of the new model's. An upload stays.
-  function chooseModel(model) {
-    const example = exampleOf(model);
-    change(({ picture }) => ({ model, corrections: [], ...(picture.example && example && { picture: example, crop: null }) }));
-  }
 
   function complain(message) {
-    fill(alert, message && [h("span", {}, message), button("Dismiss", () => complain(""), {}, "link")]);
-    if (message) alert.scrollIntoView({ block: "nearest" });
+    fill(alert, message && h("div", {}, h("span", {}, message), button("Dismiss", () => complain(""), {}, "link")));
+    if (message) alert.firstChild.scrollIntoView({ block: "nearest" });
   }
 
-  function scopeButton() {
-    return button(app.model().scope, showClasses, { "aria-haspopup": "dialog", "data-key": "scope" }, "link");
-  }
-
-  function showClasses() {
-    const labels = app.model().classes.map(([, label]) => label).sort((a, b) => a.localeCompare(b));
-    const loose = (text) => text.toLowerCase().replace(/['’]/g, "").replace(/[-\s]+/g, " ").trim();
-    const list = h("ul.iq-classes", { tabindex: 0, "aria-label": "Classes" });
-    const filter = (text) => {
-      const found = labels.filter((label) => loose(label).includes(loose(text)));
-      fill(list, (found.length ? found : ["Nothing matches."]).map((label) => h("li", {}, label)));
-    };
-    fill(classList, h("div.iq-card", {}, h("div.iq-fields", {},
-      h("label.iq-field", {}, `Search ${labels.length} classes`, h("input", { type: "search", oninput: (event) => filter(event.target.value) })),
-      button("Close", () => classList.close())), list));
-    filter("");
-    classList.showModal();
-  }
-
-  let addressTimer = null;
   function redraw() {
-    for (const [name, , panel] of panels) {
-      panel.node.hidden = name !== state.tab;
-      if (name === state.tab) panel.draw();
-    }
-    // Delayed, because browsers limit how often the address may change.
-    clearTimeout(addressTimer);
-    addressTimer = setTimeout(() => history.replaceState(history.state, "", linkTo(state)), 250);
+    panels.forEach(([name, , panel], index) => {
+      const open = name === state.tab;
+      set(tabs.children[index], { "aria-selected": String(open), tabindex: open ? 0 : -1 });
+      panel.node.hidden = !open;
+      if (open) panel.draw();
+    });
+    // While a reload waits for its picture, the opening example stands in, and must not replace it.
+    if (!body.hasAttribute("aria-busy")) start.keep(state);
   }
 
   function openTab(name) {
-    state.tab = name;
+    Object.assign(state, { tab: name, playhead: null });
     complain("");
-    drawAll();
+    redraw();
   }
 
   function arrowKeys(event, index) {
@@ -129,19 +60,12 @@ function mountApp(root, boot, backend) {
     tabs.querySelector("[aria-selected=true]").focus();
   }
 
-  function drawAll() {
-    fill(models, boot.models.map(({ id, title }) => h("label", {},
-      h("input", { type: "radio", name: "iq-model", checked: id === state.model, "data-key": id, onchange: () => chooseModel(id) }), h("span", {}, title))));
-    fill(tabs, panels.map(([name, title], index) => h("button", { type: "button", role: "tab", "aria-selected": String(name === state.tab),
-      "data-key": name, onclick: () => openTab(name), onkeydown: (event) => arrowKeys(event, index) }, title)));
-    body.setAttribute("aria-label", panels.find(([name]) => name === state.tab)[1]);
-    models.hidden = state.tab === "results";
-    picture.draw();
-    redraw();
-  }
-
-  fill(root, h("div.iq-top", {}, h("div", {}, h("h1", {}, "ipcqa"), h("p.iq-tagline", {}, "An image classifier that explains itself by playing Twenty Questions")), tabs),
-    models, alert, body, classList);
-  drawAll();
-  if (linked.request) change(linked.request);
+  if (!panels.some(([name]) => name === state.tab)) state.tab = "explain";
+  fill(tabs, panels.map(([name, title], index) =>
+    h("button", { role: "tab", onclick: () => openTab(name), onkeydown: (event) => arrowKeys(event, index) }, title)));
+  fill(body, panels.map(([, title, { node }]) => set(node, { role: "tabpanel", "aria-label": title })));
+  fill(root, h("header.iq-top", {}, h("h1", {}, boot.title), h("p.iq-tagline", {}, boot.tagline), tabs), alert, body);
+  if (start.request) app.change(start.request);
+  redraw();
+  if (start.problem) complain(start.problem);
 }

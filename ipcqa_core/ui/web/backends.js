@@ -1,8 +1,10 @@
 // Where the page gets its answers: the server, or a folder of files.
+import { h } from "../../render/web/dom.js";
+
 const ANSWER_MS = 60_000;
 const SLOWEST_UPLOAD = 50; // bytes a millisecond
 
-function serverBackend() {
+export function serverBackend() {
   const randomName = () => crypto.getRandomValues(new Uint32Array(4)).join("");
   const [session, running] = [randomName(), new Map()];
 
@@ -36,17 +38,21 @@ function serverBackend() {
 }
 
 // Loads scripts, not JSON, so that the folder also works when opened from a disk.
-function staticBackend() {
-  const loaded = (window.ipcqaFiles = {});
-  return {
-    live: false,
-    call: (action, { picture, method }) => new Promise((resolve, reject) => {
-      const name = action === "results" ? "results" : picture.example;
-      const answer = () => resolve(action === "results" ? loaded[name] : { ...loaded[name].views[method], picture: loaded[name].picture });
-      if (loaded[name]) return answer();
-      const fail = () => reject(new Error("This example could not be loaded."));
-      setTimeout(fail, ANSWER_MS);
-      document.head.append(h("script", { src: `data/${name}.js`, onload: answer, onerror: fail }));
-    }),
-  };
+export function staticBackend(boot) {
+  window.ipcqaFiles = {};
+  const load = (name) => window.ipcqaFiles[name] ?? new Promise((resolve, reject) => {
+    const fail = () => reject(new Error("This could not be loaded. Please try again."));
+    setTimeout(fail, ANSWER_MS);
+    document.head.append(h("script", { src: `data/${name}.js`, onload: () => resolve(window.ipcqaFiles[name]), onerror: fail }));
+  });
+
+  async function call(action, { picture, model, method, methods, format }) {
+    if (action === "results") return load("results");
+    if (action === "figure") return load(`${methods.length ? "chart" : "all"}.${format}`);
+    const { models } = boot.examples.find(({ id }) => id === picture.example);
+    const views = await load(`${picture.example}.${models.includes(model) ? model : models[0]}`);
+    const view = views.find((entry) => entry.method === method) ?? views[0];
+    return { ...view, photo: view.photo ?? views[0].photo };
+  }
+  return { live: false, call };
 }

@@ -1,0 +1,39 @@
+// The upload button and the examples.
+import { button, fill, h, icon, set } from "../../render/web/dom.js";
+import { cutOut } from "../../render/web/photo.js";
+import { picked } from "./requests.js";
+import { REQUEST_KEYS, showing } from "./store.js";
+
+const UPLOAD = "M12 15V4m-4.5 4.5L12 4l4.5 4.5M5 15v4h14v-4";
+
+export function gallery(app) {
+  const { state, boot, backend } = app;
+  const chooser = h("input.iq-file", { type: "file", accept: "image/*,.heic,.heif,.avif,.tif,.tiff", "aria-label": "Try your photo: upload a picture" });
+  chooser.addEventListener("change", () => {
+    if (chooser.files.length) app.take(chooser.files[0]);
+    chooser.value = "";
+  });
+  const words = [icon(UPLOAD), "Try your photo"];
+  const upload = backend.live
+    ? h("label.iq-button.iq-primary.iq-upload", { title: "Or drop or paste it" }, words, chooser)
+    : button(words, () => app.complain(boot.examples_only), {}, "upload");
+  // The upload keeps a place among the examples, so that a look at one of them loses nothing.
+  const own = h("button.iq-thumbnail", { hidden: true, "aria-label": "Your photo", title: "Your photo", onclick: () => app.change(ownRequest) });
+  let [ownRequest, ownView] = [null, null];
+  const thumbnails = boot.examples.map((example) =>
+    h("button.iq-thumbnail", { title: example.label, onclick: () => app.change(showing(example)) },
+      h("img", { src: example.thumbnail, alt: `Example: ${example.label}`, draggable: "false" })));
+  const strip = h("div.iq-gallery", { role: "group", "aria-label": "Examples" }, own, thumbnails);
+
+  function show(current = app.example(), offered = () => true) {
+    if (state.picture.upload && state.view !== ownView) {
+      [ownRequest, ownView] = [picked(state, [...REQUEST_KEYS, "fileName"]), state.view];
+      fill(own, cutOut(ownView.photo, ownView.window));
+    }
+    set(own, { hidden: !ownRequest, "aria-pressed": String(!current) });
+    boot.examples.forEach((example, index) => {
+      set(thumbnails[index], { hidden: !offered(example), "aria-pressed": String(example === current) });
+    });
+  }
+  return { node: h("div.iq-strip", {}, upload, strip), show };
+}
