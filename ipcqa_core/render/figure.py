@@ -45,8 +45,10 @@ def comparison_figure(explanations: Sequence[ExplanationRecord], file_format: st
 def _finish(sheet: Sheet, y: float, notes: list[str], explanation: ExplanationRecord, file_format: str) -> bytes:
     caption = explanation.caption
     sheet.text(MARGIN, y + 0.38, "ipcqa", 17, bold=True, color=ACCENT)
-    small_print = " ".join([*notes, caption.notice, f"Photo: {caption.credit}." if caption.credit else ""])
-    end = sheet.paragraph(MARGIN + 0.95, y + 0.22, small_print, 8.5, sheet.width - 2 * MARGIN - 0.95)
+    *legend, settings = notes
+    end, credit = y + 0.22, f"Photo: {caption.credit}." if caption.credit else ""
+    for words in (" ".join(legend), " ".join(filter(None, [settings, caption.notice, credit]))):
+        end = sheet.paragraph(MARGIN + 0.95, end, words, 8.5, sheet.width - 2 * MARGIN - 0.95) + 0.04
     return sheet.finish(max(end, y + 0.55) + 0.25, file_format)
 
 
@@ -73,7 +75,8 @@ def _photo(sheet: Sheet, explanation: ExplanationRecord, side: float, pins: bool
     sheet.picture(MARGIN, MARGIN, side, _cut(explanation, layout.window, 900), 0.18)
     (left, top), (right, bottom) = (at(*layout.in_window(*layout.subject[n : n + 2])) for n in (0, 2))
     for x, y, across, down in ((left, top, 1, 1), (right, top, -1, 1), (left, bottom, 1, -1), (right, bottom, -1, -1)):
-        sheet.line((x + 0.2 * across, y), (x, y), (x, y + 0.2 * down), color="white", lw=1.6, alpha=0.85)
+        if layout.outlined:
+            sheet.line((x + 0.2 * across, y), (x, y), (x, y + 0.2 * down), color="white", lw=1.6, alpha=0.85)
     if layout.enlarged:
         whole = explanation.preview.part(WHOLE, 300)
         width, height = (side / 4.5 * extent / max(whole.size) for extent in whole.size)
@@ -128,8 +131,9 @@ def _rows(sheet: Sheet, x: float, y: float, explanation: ExplanationRecord) -> f
         if parts:
             sheet.picture(x, middle - 0.27, 0.54, _cut(explanation, layout.close_up(step), 128), 0.1)
         sheet.disc(*((x + 0.03, middle - 0.22, 0.11) if parts else (x + 0.15, middle, 0.14)), str(index + 1), colour)
-        sheet.fitted(x + indent, middle - 0.1, text["question"], 12.5, 3.55 - indent, bold=True)
-        notes = [f"{step.label} {text['confidence']}", text["weight"], "your answer" * step.corrected]
+        sheet.fitted(x + indent, middle - 0.1, text["question"], 12.5, 3.1 - indent, bold=True)
+        sheet.text(x + 3.52, middle, text["weight"], 9, color=SOFT, ha="right")
+        notes = [f"{step.label} {text['confidence']}", "your answer" * step.corrected]
         sheet.fitted(x + indent, middle + 0.13, " · ".join(filter(None, notes)), 9, 3.55 - indent, color=SOFT)
         if step.score is None:
             ink, wash = PILLS[step.answer]

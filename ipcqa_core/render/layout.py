@@ -11,6 +11,7 @@ Point = tuple[float, float]
 PIN = 0.09  # the room that a pin takes, as a share of the window's side
 SMALL_SUBJECT = 0.5  # of the picture's shorter edge
 SMALL_WINDOW = 0.45  # of its area
+LARGE_SUBJECT = 0.7  # of its area
 CLOSE_UP = 0.26  # of the subject's longer edge
 
 
@@ -41,6 +42,11 @@ class Layout:
     @property
     def enlarged(self) -> bool:
         return self.window.area < SMALL_WINDOW
+
+    @property
+    def outlined(self) -> bool:
+        """Whether the subject leaves room for another."""
+        return self.subject.area < LARGE_SUBJECT
 
     def close_up(self, step: Step) -> Box:
         """The part, or all of the subject for a question about all of it."""

@@ -33,8 +33,8 @@ def bundle(entry: Path) -> str:
 def styles(*more: Path) -> str:
     faces = (
         f'@font-face {{ font-family: "ipcqa Inter"; font-weight: {path.stem.rpartition("-")[2]}; '
-        f"src: url({data_url(path.read_bytes(), 'font/woff')}); }}"
-        for path in sorted(FONTS.glob("*.woff"))
+        f"src: url({data_url(path.read_bytes(), 'font/ttf')}); }}"
+        for path in sorted(FONTS.glob("*.ttf"))
     )
     return "\n".join([*faces, *(path.read_text("utf-8") for path in (WEB / "style.css", *more))])
 

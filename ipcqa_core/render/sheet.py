@@ -6,7 +6,7 @@ import warnings
 from typing import Any
 
 from matplotlib.figure import Figure
-from matplotlib.font_manager import fontManager
+from matplotlib.font_manager import FontEntry, fontManager
 from matplotlib.patches import Circle, FancyBboxPatch
 from PIL import Image
 
@@ -14,11 +14,13 @@ from ipcqa_core.render.scripts import FONTS
 from ipcqa_core.support.terminal import printable
 
 INK, SOFT, PAPER, WASH, ACCENT = "#191c2b", "#5b6072", "#fcfbf8", "#eeedf0", "#4a3fd6"
-FAMILY = ["Inter", "DejaVu Sans"]  # the second has the signs and scripts that the first lacks
+FAMILY = ["ipcqa Inter", "DejaVu Sans"]  # the second has the signs and scripts that the first lacks
 LETTER = 0.0074  # a letter's mean width, in inches for each point of its size
 
-for _font in FONTS.glob("*.woff"):
-    fontManager.addfont(_font)
+fontManager.ttflist += [  # as the weights that both families have
+    FontEntry(fname=str(FONTS / name), name=FAMILY[0], size="scalable", weight=weight)
+    for name, weight in (("inter-400.ttf", 400), ("inter-600.ttf", 700))
+]
 
 
 def saved(figure: Figure, file_format: str, dpi: int) -> bytes:
@@ -41,7 +43,7 @@ class Sheet:
 
     def text(self, x: float, y: float, words: str, size: float = 11, bold: bool = False, **style: Any) -> None:
         style = {"color": INK, "va": "center_baseline", "parse_math": False, "zorder": 6, **style}  # "$" stays a "$"
-        self.axes.text(x, y, printable(words), fontsize=size, family=FAMILY, weight=600 if bold else 400, **style)
+        self.axes.text(x, y, printable(words), fontsize=size, family=FAMILY, weight=700 if bold else 400, **style)
 
     def fitted(self, x: float, y: float, words: str, size: float, width: float, **style: Any) -> None:
         """On one line: smaller if it is long, and cut short if it is very long."""

@@ -49,7 +49,7 @@ def view_of(explanation: ExplanationRecord, photo: bool = True) -> dict[str, Any
         "enlarged": layout.enlarged,
         "box": rounded(explanation.box),
         "subject": rounded(layout.subject),
-        "outlined": explanation.subject is not None,
+        "outlined": layout.outlined,
         "only_codes": wording.only_codes(explanation),
         "out_of_view": wording.out_of_view(explanation),
         "legend": wording.legend(explanation),

@@ -24,7 +24,7 @@ def as_question(trait: str) -> str:
 
 
 def signed(value: float) -> str:
-    return f"{value:+.2f}".replace("-", "−")
+    return f"{value:+z.2f}".replace("-", "−")
 
 
 def _factor(weight: float) -> str:
@@ -38,13 +38,14 @@ def row_of(step: Step) -> dict[str, Any]:
         "answer": f"{ICONS[step.answer]} {WORDS[step.answer]}" if step.score is None else signed(step.score),
         "coefficient": signed(step.coefficient),
         "confidence": percent(step.confidence),
-        "weight": "" if step.weight is None else f"odds ×{_factor(step.weight)}",
+        "weight": "" if step.weight is None else f"×{_factor(step.weight)}",
     }
     return step.to_dict() | {"text": text}
 
 
 def question_with_notes(row: dict[str, Any]) -> str:
-    notes = ", ".join(filter(None, ["your answer" * ("corrected" in row), row["text"]["weight"]]))
+    weight = row["text"]["weight"]
+    notes = ", ".join(filter(None, ["your answer" * ("corrected" in row), weight and f"counts {weight}"]))
     return row["text"]["question"] + (f" ({notes})" if notes else "")
 
 
@@ -102,7 +103,7 @@ def legend(explanation: ExplanationRecord) -> list[str]:
         "question's words in rebuilding CLIP's summary of the whole picture."
     ]
     if explanation.stages[0].steps[0].weight is not None:
-        notes.append("“Odds ×3” means that the answer makes the verdict's odds three times as high.")
+        notes.append("“×3” after a question means that its answer makes the verdict's odds three times as high.")
     return notes
 
 

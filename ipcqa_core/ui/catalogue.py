@@ -29,12 +29,14 @@ DESCRIPTION = (
     "An image classifier that shows its reasons: a few yes/no questions, with the answers pinned on the photo."
 )
 OPENING_EXAMPLE = "common_kingfisher"
+# A preset's example is shown in place of one whose class no model with those methods has.
 PRESETS = [
     {
         "id": "figure4",
         "title": "Yes/No against SparseCode",
         "about": "The paper's Figure 4. The same questions, answered once with Yes or No and once with a coefficient.",
         "methods": [PAPER_METHOD, "ip-omp-sparsecode"],
+        "example": "cat",
     },
     {
         "id": "blind",
@@ -47,6 +49,7 @@ PRESETS = [
         "title": "The paper against ours",
         "about": "The paper rebuilds CLIP's summary of the picture. Ours forms a suspicion, then tests it.",
         "methods": [PAPER_METHOD, DEFAULT_METHOD],
+        "example": "rock_wren",
     },
 ]
 

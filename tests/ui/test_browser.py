@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 from samples import CRAB, DOG, KINGFISHER, OWL, PINCERS, TRUCK, WREN, example
 
 from ipcqa_core import Explainer
+from ipcqa_core.render.wording import signed
 from ipcqa_core.vision.pictures import load_picture
 
 SEND = """(target, [type, withFile]) => {
@@ -61,7 +62,7 @@ def test_the_slider_and_play_need_no_request(page, birds, kingfisher):
     page.mouse.up()
     for key in ("Home", "ArrowRight", "ArrowRight", "ArrowRight"):
         slider(page).press(key)
-    codes = [f"{step.coefficient:+.2f}".replace("-", "−") for step in explanation.at(4).steps]
+    codes = [signed(step.coefficient) for step in explanation.at(4).steps]
     expect(page.locator(".iq-step:visible .iq-code .iq-number")).to_have_text(codes)
     page.clock.install(time=0)
     page.clock.pause_at(3600)
@@ -207,7 +208,7 @@ def test_a_link_keeps_corrections_the_area_and_the_classifier(visit, server):
     expect(other.get_by_role("combobox", name="Confidence")).to_have_value("0.99")
     press(page, "How this works")
     page.get_by_role("combobox", name="Method").select_option("evidence")
-    expect(page.locator("[data-corrected] .iq-weight")).to_have_count(1)
+    expect(page.locator("[data-corrected] .iq-weight")).to_contain_text("×")
 
 
 def test_a_click_during_an_upload_neither_drops_nor_corrects_it(page, birds):

@@ -12,10 +12,12 @@ from samples import TRUCK
 from ipcqa_core.render.results import LEADING, recorded
 
 
-def test_compare_opens_on_figure_4_with_a_bird_that_the_papers_model_knows(page, visit, cub, wren, birds, kingfisher):
+def test_compare_opens_on_figure_4_with_a_model_that_has_the_papers_methods(page, visit, cub, wren, birds):
     page.get_by_role("tab", name="Compare").click()
     paper, codes = (cub.explain(wren, 4, name) for name in ("ip-omp-conceptqa-paper", "ip-omp-sparsecode"))
-    expect(page.get_by_text("Common Kingfisher is not among them, so here is Rock Wren")).to_be_visible()
+    expect(page.get_by_text("so here is Cat, with the CIFAR-10 model")).to_be_visible()
+    press(page, "Example: Rock Wren")
+    expect(page.get_by_text("so this uses CUB-200")).to_be_visible()
     slider(page).press("ArrowLeft")
     expect(traits(page)).to_have_text(shown(paper) + shown(codes))
     page.get_by_text("Choose the methods").click()
@@ -30,7 +32,7 @@ def test_compare_opens_on_figure_4_with_a_bird_that_the_papers_model_knows(page,
     other = visit(page.get_by_role("textbox", name="Link to this comparison").input_value(), **PHONE)
     expect(rows(other)).to_have_text(rows(page).all_text_contents())
     page.get_by_role("button", name="Looking against blind").click()
-    expect(traits(page)).to_have_text(shown(birds.explain(kingfisher, 4)) + shown(birds.explain(kingfisher, 4, "ip")))
+    expect(traits(page)).to_have_text(shown(birds.explain(wren, 4)) + shown(birds.explain(wren, 4, "ip")))
 
 
 def test_compare_on_a_phone_shows_both_verdicts_recovers_and_warns(visit, server):

@@ -84,7 +84,12 @@ class Judge:
     def region(self, claim: Claim) -> int | None:
         """Where the locator looks for a bird's part: the clearest of the regions that it covers."""
         regions = self.focus.features.regions
-        if claim.name not in PART_REGIONS or not regions or regions.presence.shape[1] == 1 or self.identity.fact("bird") < 0:
+        if (
+            claim.name not in PART_REGIONS
+            or not regions
+            or regions.presence.shape[1] == 1
+            or self.identity.fact("bird") < 0
+        ):
             return None
         return max(map(list(REGIONS).index, PART_REGIONS[claim.name]), key=lambda n: float(regions.presence[0, n]))
 
@@ -176,10 +181,12 @@ class Judge:
         needed = SOME if marking else needed / 2 if partial else needed
         pixels = _against(self.paint.share(term.name, area), needed)
         captions = [self._described(claim, hue) for hue in HUES]
-        lead = bounded(self._lead(captions, HUES.index(term.name), area in ("sky", "picture")) + HEAD_START * (1 + partial / 2))
+        lead = bounded(
+            self._lead(captions, HUES.index(term.name), area in ("sky", "picture")) + HEAD_START * (1 + partial / 2)
+        )
         if claim.role == "part" and area == "subject" and needed == SOME and not marking:
             return lead / 2  # nothing says which pixels are a cat's eyes
-        self.debug = (round(pixels,1), round(lead,1))
+        self.debug = (round(pixels, 1), round(lead, 1))
         return mean([pixels, lead])
 
     def _area(self, claim: Claim) -> tuple[str, float]:
@@ -202,12 +209,14 @@ class Judge:
         if name in COLOURS and (claim.role != "part" or self._area(claim)[1] == MOST):
             return _against(self.paint.share(name, self._area(claim)[0]), 2 * MOST)
         rivals = OPPOSITES.get(name, [""])
-        witnesses = [bounded(self._lead([self._described(claim, how) for how in (name, *rivals)]) + math.log(len(rivals)))]
+        witnesses = [
+            bounded(self._lead([self._described(claim, how) for how in (name, *rivals)]) + math.log(len(rivals)))
+        ]
         if (claim.role == "part" and name not in STATES) or (own and name in PATTERNS):
             part = [claim.name] if claim.role == "part" else []
             if answers := self.table.narrower([*part, name]):
                 witnesses.append(bounded(max(answers)))
-        self.debug = [round(w,1) for w in witnesses]
+        self.debug = [round(w, 1) for w in witnesses]
         return mean(witnesses)
 
     def _count(self, claim: Claim, term: Term) -> float:
@@ -215,10 +224,14 @@ class Judge:
         if claim.role == "part":
             return self.identity.fact(claim.name, count) if count else -self.identity.fact(claim.name, 1)
         noun = claim.name or self.identity.noun
-        shares = self._logits([f"one {noun}", f"two {noun}s", f"three {noun}s", f"a group of {noun}s"], whole=True).softmax(dim=0)
+        shares = self._logits(
+            [f"one {noun}", f"two {noun}s", f"three {noun}s", f"a group of {noun}s"], whole=True
+        ).softmax(dim=0)
         if count is None or count == 1:
             return odds_of(shares, [count == 1, *[count != 1] * 3])
-        return odds_of(shares, [False, count == 2, count == 3 or (None if count > 3 else False), None if count > 2 else False])
+        return odds_of(
+            shares, [False, count == 2, count == 3 or (None if count > 3 else False), None if count > 2 else False]
+        )
 
     def _facing(self, side: str) -> float:
         """From where a bird's bill lies beside its eye and nape."""

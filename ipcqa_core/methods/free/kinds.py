@@ -61,7 +61,9 @@ def _entry(label: str, bird: bool = False, group: str = "") -> Entry:
     if bird:
         known = [k for k in (*endings, " ".join(words(group)), "bird") if k in KINDS and facts_of(k).get("bird")]
     else:
-        known = [kind for ending in (" ".join(parts), *endings) if (kind := CLASS_NAMES.get(ending, ending)) in KINDS][:1]
+        known = [kind for ending in (" ".join(parts), *endings) if (kind := CLASS_NAMES.get(ending, ending)) in KINDS][
+            :1
+        ]
         endings = endings[:1]
     facts = {name: mark for kind in reversed(known) for name, mark in facts_of(kind).items()}
     return Entry(label, known[0] if known else None, facts | dict.fromkeys(endings, True))
@@ -74,7 +76,9 @@ class Universe:
         card, self._recogniser, self._backbone = model.card, model.weights.recogniser, backbone
         things = (OUTSIDERS / "things.txt").read_text("utf-8").splitlines()
         birds, groups = card.subject == BIRD, {name: species.group for name, species in card.species.items()}
-        self.entries = [_entry(label, birds, groups.get(n, "")) for n, label in zip(card.class_ids, card.labels, strict=True)]
+        self.entries = [
+            _entry(label, birds, groups.get(n, "")) for n, label in zip(card.class_ids, card.labels, strict=True)
+        ]
         self.entries += [_entry(word, birds and word not in things) for word in (*card.outsiders, *card.other_birds)]
         # Training drops the words that describe a class. They are needed if the class's own name says nothing.
         covered = {fact for entry in self.entries for fact in entry.facts}
@@ -117,7 +121,7 @@ class Identity:
 
     def _odds(self, entries: Sequence[Entry], logits: Tensor, name: str, count: int | None = None) -> float:
         def has_a_say(entry: Entry) -> bool:
-            """"Dog" has none on poodles, and "Rex" none on fur."""
+            """ "Dog" has none on poodles, and "Rex" none on fur."""
             if name in entry.facts:
                 return True
             if entry.kind is None:

@@ -45,7 +45,11 @@ class Claim:
         said = " ".join(term.text for term in self.modifiers if term.role != "colour")
         colours = " and ".join(term.text for term in self.said("colour"))
         article = "a" * ("a" in self.cues and bool(self.head))
-        phrase = " ".join(filter(None, [said, colours, "on the" * (self.partly and self.role == "part"), self.head and self.head.text]))
+        phrase = " ".join(
+            filter(
+                None, [said, colours, "on the" * (self.partly and self.role == "part"), self.head and self.head.text]
+            )
+        )
         start = "some" if self.partly else article + "n" * (bool(article) and phrase[0] in "aeiou")
         return " ".join(filter(None, ["not" * self.denied, start, phrase]))
 
@@ -79,21 +83,29 @@ def read(text: str, names: Collection[str] = ()) -> Reading:
             own[-1].denied = True
         claims += own
     # "The bird" in "is the bird flying" only points at the subject.
-    claims = [c for c in claims if c.role != "kind" or "the" not in c.cues or c.modifiers or c.cues & {"near", "see"}] or claims
+    claims = [
+        c for c in claims if c.role != "kind" or "the" not in c.cues or c.modifiers or c.cues & {"near", "see"}
+    ] or claims
     if "or" in roles:  # "red or blue" is two claims
         claims = [Claim(c.head, said, c.cues, c.denied) for c in claims for said in [[m] for m in c.modifiers] or [[]]]
     denied = len(whole) % 2 == 1
     if len(claims) == 1 and claims[0].denied:
         claims[0].denied, denied = False, not denied
     choice = "or" in roles and not roles & {"have", "there", "see", "no", "not"}
-    return Reading(claims, denied, "or" in roles, bool(claims) and not choice and not roles & {"asking", "unseen", "foreign"})
+    return Reading(
+        claims, denied, "or" in roles, bool(claims) and not choice and not roles & {"asking", "unseen", "foreign"}
+    )
 
 
 def _clauses(terms: Sequence[Term]) -> Iterator[list[Term]]:
     clause: list[Term] = []
     for term, following in zip(terms, [*terms[1:], None], strict=False):
         among_modifiers = clause and following and {clause[-1].role, following.role} <= MODIFIERS
-        if term.role in ("and", "or", "with", "without") and not among_modifiers and any(t.role in HEADS | MODIFIERS for t in clause):
+        if (
+            term.role in ("and", "or", "with", "without")
+            and not among_modifiers
+            and any(t.role in HEADS | MODIFIERS for t in clause)
+        ):
             yield clause
             clause = [t for t in clause if t.role in ("have", "there", "see") and term.role in ("and", "or")]
         clause.append(term._replace(role="have") if term.role in ("with", "without") else term)

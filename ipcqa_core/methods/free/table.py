@@ -35,7 +35,9 @@ class Table:
             own = set(words(self.questions[n])) - {"a", "an"}
             return len(own & typed), -len(own - typed), self.scores[n]
 
-        return max((n for n, reading in enumerate(self.readings) if key and reading.key == key), key=nearness, default=None)
+        return max(
+            (n for n, reading in enumerate(self.readings) if key and reading.key == key), key=nearness, default=None
+        )
 
     def narrower(self, key: Collection[str]) -> list[float]:
         """The answers to questions that say this and more: "a long, thin bill" for "a long bill"."""

@@ -25,7 +25,9 @@ class Term(NamedTuple):
 
 def terms_of(text: str, names: Collection[str] = ()) -> list[Term]:
     """`names` are further kinds. The longest known phrase wins."""
-    expanded = _CONTRACTED.sub(lambda found: "can nt" if found[1] in (None, "ca", "wo", "ai") else f"{found[1]} nt", plain(text))
+    expanded = _CONTRACTED.sub(
+        lambda found: "can nt" if found[1] in (None, "ca", "wo", "ai") else f"{found[1]} nt", plain(text)
+    )
     tokens, terms = [_mended(word, names) for word in words(expanded.replace("&", " and "))] + ["$"], []
     while len(tokens) > 1:
         count, name = next(_phrases(tokens, names), (1, tokens[0]))
@@ -34,7 +36,9 @@ def terms_of(text: str, names: Collection[str] = ()) -> list[Term]:
             terms += [Term(part, ROLES[part], part) for part in COMPOUNDS[name]]
         else:
             name = SYNONYMS.get(name, name)
-            role = ROLES.get(name) or ("kind" if name in names else "other" if _is_english(name) or _is_compound(name) else "foreign")
+            role = ROLES.get(name) or (
+                "kind" if name in names else "other" if _is_english(name) or _is_compound(name) else "foreign"
+            )
             terms.append(Term(name, role, typed))
     return [term for term in terms if term.role != "filler"]
 
@@ -57,7 +61,9 @@ def _mended(word: str, names: Collection[str]) -> str:
     spellings = [*_SPELLINGS, *(name for name in names if " " not in name)]
     for form in _singulars(word):
         swapped = (form[:n] + form[n + 1] + form[n] + form[n + 2 :] for n in range(len(form) - 1))
-        if found := [other for other in swapped if other in spellings] or get_close_matches(form, spellings, 1, LIKENESS):
+        if found := [other for other in swapped if other in spellings] or get_close_matches(
+            form, spellings, 1, LIKENESS
+        ):
             return found[0]
     return word
 

@@ -57,6 +57,7 @@ export function photoFrame() {
 
   function drawPicture({ photo, window: shown, subject, outlined, box, enlarged }) {
     set(picture, { "aria-label": `The picture being explained${enlarged ? ", enlarged on its subject" : ""}` });
+    set(node, { style: { "--tallness": shown[3] - shown[1] } }); // above 1, the window may outgrow a wide frame
     fill(backdrop, cutOut(photo, WHOLE)[0]);
     fill(picture, cutOut(photo, shown),
       String(box) !== String(WHOLE) && h("div.iq-seen", { style: placed(box, shown) }),

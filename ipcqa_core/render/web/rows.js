@@ -31,8 +31,9 @@ function answerControls({ question, answer, text }, correct) {
 
 function row(correct) {
   const [closeUp, index, trait, guess, answer] = [h("div.iq-close-up"), h("span.iq-index"), h("span.iq-trait"), h("div.iq-guess"), h("div.iq-answer")];
+  const weight = h("span.iq-weight", { title: "The factor by which this answer changes the verdict's odds" });
   const [code, score] = [meter("SparseCode"), meter("Answer")];
-  const node = h("li.iq-row.iq-step", { tabindex: 0 }, h("div.iq-figure", {}, closeUp, index), trait, guess, answer, h("div.iq-code", {}, code.node));
+  const node = h("li.iq-row.iq-step", { tabindex: 0 }, h("div.iq-figure", {}, closeUp, index), h("div.iq-question", {}, trait, " ", weight), guess, answer, h("div.iq-code", {}, code.node));
   let drawn = {};
 
   function update({ step, view, limits }, place) {
@@ -40,13 +41,12 @@ function row(correct) {
     const scored = step.score != null;
     set(node, { "data-spot": question, "data-corrected": !!step.corrected });
     set(index, { "data-answer": scored ? "score" : kindOf(step.answer) }).textContent = place + 1;
-    trait.textContent = text.question;
+    [trait.textContent, weight.textContent] = [text.question, text.weight];
     if (drawn.photo !== view.photo || drawn.area !== String(step.close_up)) fill(closeUp, step.close_up && cutOut(view.photo, step.close_up));
     drawn = { photo: view.photo, area: String(step.close_up) };
     const undo = { "aria-label": `Undo your answer to: ${text.question}`, "data-key": "undo", "data-heir": "flip" };
     const whose = view.model_answers?.[question] === step.answer ? "added by you" : "your answer";
-    fill(guess, h("span.iq-leader", { title: "The best guess after this answer" }, step.label), h("span", {}, text.confidence),
-      text.weight && h("span.iq-weight", {}, text.weight),
+    fill(guess, h("span", { title: "The best guess after this answer" }, `${step.label} ${text.confidence}`),
       step.corrected && h("span.iq-corrected", {}, correct ? [whose, " ", button("Undo", () => correct(question), undo, "link")] : "answered by a person"));
     fill(answer, scored ? score.node : correct ? answerControls(step, correct) : answerPill(step.answer));
     if (scored) score.update(step.score, text.answer, limits.score);
@@ -58,7 +58,7 @@ function row(correct) {
 // `correct(question, answer)` makes the answers into buttons. `corner` heads the questions.
 export function stepRows(correct, corner = "Question, and best guess so far") {
   const [list, answerTitle] = [h("ol.iq-steps", { "aria-label": "Questions and answers" }), h("span.iq-answer")];
-  const head = h("div.iq-row.iq-head", {}, h("div.iq-trait", {}, corner), answerTitle, h("span.iq-code", {}, "SparseCode"));
+  const head = h("div.iq-row.iq-head", {}, h("div.iq-question", {}, corner), answerTitle, h("span.iq-code", {}, "SparseCode"));
   const [node, rows] = [h("div.iq-table", {}, head, list), keyedList(list, () => row(correct))];
 
   function show(view, steps) {

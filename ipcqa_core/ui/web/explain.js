@@ -58,9 +58,8 @@ export function explainPanel(app) {
 
   function drawTurn() {
     const question = correctable() && state.view.deciding[shownLength(state.view, state) - 1];
-    const [verdict] = shownStage(state.view, state).guesses;
     fill(turn, question && [
-      h("div", { "aria-live": "polite" }, h("p.iq-note", {}, h("b", {}, "Your turn. "), `This best tells ${verdict.label} from its rivals:`), h("p.iq-trait", {}, asQuestion(question))),
+      h("div", { "aria-live": "polite" }, h("p.iq-note", {}, h("b", {}, "Your turn. "), "This would best test the verdict:"), h("p.iq-trait", {}, asQuestion(question))),
       replyButtons("Your turn", (answer) => correct(question, answer)),
     ]);
     fill(hint, correctable() && ["Is an answer wrong? Click it to flip it, or “?” if you can't tell. ",

@@ -19,7 +19,7 @@ export function gallery(app) {
     : button(words, () => app.complain(boot.examples_only), {}, "upload");
   // The upload keeps a place among the examples, so that a look at one of them loses nothing.
   const own = h("button.iq-thumbnail", { hidden: true, "aria-label": "Your photo", title: "Your photo", onclick: () => app.change(ownRequest) });
-  let [ownRequest, ownView] = [null, null];
+  let [ownRequest, ownView, marked] = [null, null, null];
   const thumbnails = boot.examples.map((example) =>
     h("button.iq-thumbnail", { title: example.label, onclick: () => app.change(showing(example)) },
       h("img", { src: example.thumbnail, alt: `Example: ${example.label}`, draggable: "false" })));
@@ -34,6 +34,11 @@ export function gallery(app) {
     boot.examples.forEach((example, index) => {
       set(thumbnails[index], { hidden: !offered(example), "aria-pressed": String(example === current) });
     });
+    if (current === marked) return;
+    marked = current;
+    // Not scrollIntoView, which would move the page too.
+    const { offsetLeft: left, offsetWidth: width } = strip.querySelector("[aria-pressed=true]");
+    strip.scrollLeft = Math.min(Math.max(strip.scrollLeft, left + 1.5 * width - strip.clientWidth), left - 4);
   }
   return { node: h("div.iq-strip", {}, upload, strip), show };
 }
