@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PIL import Image, ImageFilter
+from PIL import Image
 
 from ipcqa_core.methods.record import ExplanationRecord
 from ipcqa_core.methods.registry import CLASSIFIER_TITLES
@@ -53,7 +53,7 @@ def _finish(sheet: Sheet, y: float, notes: list[str], explanation: ExplanationRe
 
 
 def _cut(explanation: ExplanationRecord, square: Box, side: int) -> Image.Image:
-    """Where the square reaches beyond the picture, a blur of the picture fills it."""
+    """The square may reach beyond the picture."""
     left, top, right, bottom = square
     inside = Box(max(left, 0), max(top, 0), min(right, 1), min(bottom, 1))
     place = [
@@ -61,7 +61,7 @@ def _cut(explanation: ExplanationRecord, square: Box, side: int) -> Image.Image:
     ]
     picture = explanation.preview.picture
     part = picture.resize((max(place[2] - place[0], 1), max(place[3] - place[1], 1)), box=inside.pixels(picture.size))
-    canvas = part.resize((32, 32)).filter(ImageFilter.GaussianBlur(3)).resize((side, side))
+    canvas = Image.new("RGB", (side, side), explanation.preview.rim_colour)
     canvas.paste(part, (place[0], place[1]))
     return canvas
 
@@ -101,7 +101,7 @@ def _column(sheet: Sheet, x: float, y: float, explanation: ExplanationRecord) ->
 
 def _verdict(sheet: Sheet, x: float, y: float, explanation: ExplanationRecord) -> float:
     lead, species = explanation.stage.lead, explanation.stage.guesses[0].species
-    sure = f"{percent(lead.confidence)} sure"
+    sure = wording.sureness(explanation.stage)
     if explanation.familiar:
         title, details = lead.text, [sure, *([species.scientific_name] if species and not lead.is_group else [])]
     else:

@@ -2,7 +2,8 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import product
 
 from ipcqa_core.methods.record import ExplanationRecord, Step
 from ipcqa_core.vision.framing import Box
@@ -13,6 +14,7 @@ SMALL_SUBJECT = 0.5  # of the picture's shorter edge
 SMALL_WINDOW = 0.45  # of its area
 LARGE_SUBJECT = 0.7  # of its area
 CLOSE_UP = 0.26  # of the subject's longer edge
+_GRID = list(product([n / 40 for n in range(41)], repeat=2))
 
 
 @dataclass(frozen=True)
@@ -72,15 +74,13 @@ def spread(spots: tuple[Point, ...]) -> tuple[Point, ...]:
     """The nearest free place for each in turn, so that a new pin never moves an earlier one."""
     if not spots:
         return ()
-    taken, (x, y) = spread(spots[:-1]), spots[-1]
-    x, y = (min(max(share, PIN / 2), 1 - PIN / 2) for share in (x, y))
-    places = (
-        (x + PIN * ring / 3 * math.sin(turn), y - PIN * ring / 3 * math.cos(turn))
-        for ring in range(math.ceil(5 / PIN))
-        for turn in (math.tau * (n + 0.5) / 12 for n in range(12))
-    )
-    inside = (place for place in places if all(PIN / 2 <= share <= 1 - PIN / 2 for share in place))
-    return *taken, next(place for place in inside if all(math.dist(place, other) > 0.999 * PIN for other in taken))
+    taken, spot = spread(spots[:-1]), spots[-1]
+
+    def is_free(place: Point) -> bool:
+        inside = all(PIN / 2 <= share <= 1 - PIN / 2 for share in place)
+        return inside and all(math.dist(place, other) >= PIN for other in taken)
+
+    return *taken, spot if is_free(spot) else next(filter(is_free, sorted(_GRID, key=partial(math.dist, spot))))
 
 
 def _centre(box: Box) -> Point:

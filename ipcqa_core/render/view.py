@@ -47,7 +47,6 @@ def view_of(explanation: ExplanationRecord, photo: bool = True) -> dict[str, Any
         "photo": photo_of(explanation) if photo else None,
         "window": rounded(layout.window),
         "enlarged": layout.enlarged,
-        "box": rounded(explanation.box),
         "subject": rounded(layout.subject),
         "outlined": layout.outlined,
         "only_codes": wording.only_codes(explanation),
@@ -59,7 +58,7 @@ def view_of(explanation: ExplanationRecord, photo: bool = True) -> dict[str, Any
         "stages": [
             {
                 "steps": list(rows(stage)),
-                "lead": vars(stage.lead) | {"percent": percent(stage.lead.confidence)},
+                "lead": vars(stage.lead) | {"percent": percent(stage.lead.confidence), "sure": wording.sureness(stage)},
                 "guesses": [guess_view(guess) for guess in stage.guesses],
                 "record": wording.accuracy_remark(explanation, stage),
             }
@@ -75,7 +74,7 @@ def photo_of(explanation: ExplanationRecord) -> dict[str, Any]:
         left, top, right, bottom = layout.window
         areas.append(WHOLE.moved_to(((left + right) / 2, (top + bottom) / 2), 1.6 * (right - left), bottom - top))
     layers = [{"area": area, "url": data_url(preview.jpeg_of(area), "image/jpeg")} for area in areas]
-    return {"width": layout.size[0], "height": layout.size[1], "layers": layers}
+    return {"width": layout.size[0], "height": layout.size[1], "layers": layers, "rim": preview.rim_colour}
 
 
 def rounded(shares: Iterable[float]) -> list[float]:

@@ -59,6 +59,10 @@ def out_of_view(explanation: ExplanationRecord) -> str:
     return f"Out of view: {', '.join(explanation.out_of_view)}." if explanation.out_of_view else ""
 
 
+def sureness(stage: Stage) -> str:
+    return f"{percent(stage.lead.confidence)} sure{' of the group' * stage.lead.is_group}"
+
+
 def accuracy_remark(explanation: ExplanationRecord, stage: Stage) -> str:
     record = track_record(explanation, stage)
     return record and f"At this length it is right on {record}."

@@ -3,8 +3,10 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
+import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
@@ -95,6 +97,13 @@ class Preview:
         content, part = io.BytesIO(), self.part(area)
         part.save(content, "JPEG", quality=82 if max(part.size) > PREVIEW_SIDE / 2 else 93)
         return content.getvalue()
+
+    @cached_property
+    def rim_colour(self) -> str:
+        """The usual colour along the edges, for where a frame is wider than the picture."""
+        small = np.asarray(self.picture.resize((16, 16), Image.Resampling.BOX))
+        rim = np.concatenate([small[0], small[-1], small[:, 0], small[:, -1]])
+        return "#" + bytes(np.median(rim, axis=0).astype(np.uint8)).hex()
 
     @property
     def jpeg(self) -> bytes:

@@ -19,10 +19,10 @@ JSON = {"Content-Type": "application/json"}
 
 
 def try_every_action(page, model, rival):
-    request = {"model": model, "picture": page_upload(page, example("wren")), "rival": rival, "length": 3}
+    request = {"model": model, "picture": page_upload(page, example("rock_wren")), "rival": rival, "length": 3}
     choices = {name: get_args(Request.model_fields[name].annotation) for name in ("action", "format")}
-    cases = [{"action": action, "question": "wings"} for action in choices["action"]]
-    cases += [{"action": "export", "format": name, "picture": {"example": "wren"}} for name in choices["format"]]
+    cases = [{"action": action, "question": "wings", "format": "svg"} for action in choices["action"]]
+    cases += [{"action": "export", "format": name, "picture": {"example": "rock_wren"}} for name in choices["format"]]
     for case in [*cases, {"action": "ask", "question": "a top hat"}]:
         assert list(page_request(page, **request | case)) == ["result"], case
 

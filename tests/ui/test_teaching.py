@@ -48,7 +48,7 @@ def test_compare_on_a_phone_shows_both_verdicts_recovers_and_warns(visit, server
     expect(rows(page)).to_have_count(10)
     expect(page.get_by_text("The server did not answer")).to_have_count(0)
     upload(page, TRUCK)
-    expect(page.get_by_role("heading", name="doesn't look like")).to_be_visible()
+    expect(page.locator(".iq-unfamiliar h2:visible")).to_be_visible()
     expect(rows(page)).to_have_count(0)
     expect(alert(page)).to_be_empty()
 
@@ -66,7 +66,9 @@ def test_results_lead_with_one_chart_whose_curves_switch(visit, server):
     assert "Sparse code only" in figure and "CLIP scores only" not in figure
 
 
-@pytest.mark.parametrize("settings", [{"color_scheme": "light"}, {"color_scheme": "dark", **PHONE}], ids=str)
+@pytest.mark.parametrize(
+    "settings", [{"color_scheme": "light"}, {"color_scheme": "dark", **PHONE}], ids=["laptop", "phone"]
+)
 def test_every_tab_fits_the_screen_and_has_no_serious_violation(visit, settings):
     page = visit(**settings)
     press(page, "Why not…?")

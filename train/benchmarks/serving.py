@@ -19,6 +19,7 @@ import httpx
 import psutil
 from gradio_client import Client, handle_file
 
+from ipcqa_core.choosing import AUTO
 from ipcqa_core.errors import IpcqaError
 from ipcqa_core.gallery import gallery
 from ipcqa_core.models.folder import SHIPPED
@@ -98,7 +99,7 @@ def measure_start() -> Iterator[Figure]:
 
 
 def measure_page() -> Iterator[Figure]:
-    request: dict[str, Any] = {"action": "explain", "model": "cub", "picture": {"example": gallery()[0].id}}
+    request: dict[str, Any] = {"action": "explain", "model": AUTO, "picture": {"example": gallery()[0].id}}
     crops = ({"size": 1 - number / 1000} for number in itertools.count())
     with running_server() as (address, _), httpx.Client(base_url=address, timeout=60) as client:
 
@@ -107,13 +108,14 @@ def measure_page() -> Iterator[Figure]:
 
         def first() -> None:
             request["crop"] = next(crops)  # not cached, as for a new picture
-            send()
+            request["window"] = send(window=None)["window"]  # the page keeps the photo
 
-        step = send()["stages"][1]["steps"][1]
+        steps = send()["stages"][4]["steps"]
+        flipped = [[steps[1]["question"], not steps[1]["answer"]]]
         changes: dict[str, dict[str, Any]] = {
             "Changing the model": {"model": "cifar100"},
             "Changing the method": {"method": "evidence"},
-            "Correcting an answer": {"corrections": [[step["question"], not step["answer"]]]},
+            "Correcting an answer": {"corrections": flipped, "keep": [step["question"] for step in steps]},
         }
         baseline, *times = median_seconds(first, *(partial(send, **change) for change in changes.values()), rounds=15)
     for work, seconds in zip(changes, times, strict=True):

@@ -29,7 +29,7 @@ def _percent(value: float | None) -> str:
 
 
 def _title(result: Result) -> str:
-    return BENCHMARK_TITLES.get(result["model"], result["model"])
+    return BENCHMARK_TITLES.get(result["model"]) or result["model"]
 
 
 def _lengths(result: Result) -> list[str]:

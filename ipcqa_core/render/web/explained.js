@@ -34,7 +34,7 @@ export function explained(state, redraw, { correct, advice = () => [], below = [
     const stage = shownStage(view, state);
     fill(warning, view.unfamiliar && unfamiliarCard(view, h("div.iq-actions", {}, advice(), guessButton(state, redraw))));
     body.hidden = legend.hidden = !isGuessing(state);
-    verdict.show(stage);
+    verdict.show(stage, view.caption.scope);
     control.show(view);
     rows.show(view, stage.steps);
     fill(remarks, stopRemark(view, state) && h("b", {}, stopRemark(view, state), " "), view.out_of_view);

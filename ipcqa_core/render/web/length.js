@@ -82,7 +82,8 @@ export function lengthControl(state, redraw) {
     views = shown;
     const [length, longest, word] = [most(shownLength), most((view) => view.stages.length), timer ? "Stop" : "Play"];
     set(slider, { max: longest, style: { "--filled": share((length - 1) / Math.max(longest - 1, 1)) } }).value = length;
-    count.textContent = counted(length, "question");
+    const added = shownStage(views[0], state).steps.length - shownLength(views[0], state);
+    count.textContent = added ? `${length} + ${added} yours` : counted(length, "question");
     if (play.textContent !== word) fill(play, icon(ICONS[word]), h("span", {}, word));
     if (!level.length) fill(level, options(views[0].stops.map((stop) => [stop.level, stop.percent]), 0.8));
     sure.checked = !!state.confidence;

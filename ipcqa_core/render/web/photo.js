@@ -51,17 +51,14 @@ function pin() {
 }
 
 export function photoFrame() {
-  const [backdrop, picture, marks, inset] = [h("div.iq-backdrop"), h("div.iq-layers", { role: "img" }), h("div.iq-marks"), h("div.iq-inset")];
-  const [node, pins] = [h("div.iq-frame", {}, backdrop, h("div.iq-window", {}, picture, marks), inset), keyedList(marks, pin)];
+  const [picture, marks, inset] = [h("div.iq-layers", { role: "img" }), h("div.iq-marks"), h("div.iq-inset")];
+  const [node, pins] = [h("div.iq-frame", {}, h("div.iq-window", {}, picture, marks), inset), keyedList(marks, pin)];
   let drawn = null;
 
-  function drawPicture({ photo, window: shown, subject, outlined, box, enlarged }) {
+  function drawPicture({ photo, window: shown, subject, outlined, enlarged }) {
     set(picture, { "aria-label": `The picture being explained${enlarged ? ", enlarged on its subject" : ""}` });
-    set(node, { style: { "--tallness": shown[3] - shown[1] } }); // above 1, the window may outgrow a wide frame
-    fill(backdrop, cutOut(photo, WHOLE)[0]);
-    fill(picture, cutOut(photo, shown),
-      String(box) !== String(WHOLE) && h("div.iq-seen", { style: placed(box, shown) }),
-      outlined && h("div.iq-subject", { style: placed(subject, shown) }));
+    set(node, { style: { background: photo.rim, "--tallness": shown[3] - shown[1] } }); // above 1 tall, the window may outgrow a wide frame
+    fill(picture, cutOut(photo, shown), outlined && h("div.iq-subject", { style: placed(subject, shown) }));
     set(inset, { hidden: !enlarged, title: "Its place in the whole photo", style: { "--ratio": photo.width / photo.height } });
     fill(inset, enlarged && [cutOut(photo, WHOLE)[0], h("div.iq-place", { style: placed(shown) })]);
   }

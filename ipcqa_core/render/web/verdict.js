@@ -20,16 +20,16 @@ export function candidateBars() {
 export function verdictCard() {
   const [label, sure, about, bars] = [h("h2.iq-label"), h("span.iq-confidence"), h("p.iq-about"), candidateBars()];
 
-  function show({ lead, guesses }) {
+  function show({ lead, guesses }, scope) {
     const [{ species, label: name }] = guesses;
     set(label, { "data-long": lead.text.length > 22, title: lead.text }).textContent = lead.text;
     sure.textContent = `${lead.percent} sure`;
     const facts = species ? [
-      lead.is_group && `Most likely ${name}`,
+      lead.is_group && lead.sure,
       !lead.is_group && species.scientific_name && h("i", {}, species.scientific_name),
       !lead.is_group && species.group,
-      species.link && outsideLink(species.link, "About this species"),
-    ] : [];
+      species.link && outsideLink(species.link, lead.is_group ? `About ${name}` : "About this species"),
+    ] : [scope];
     fill(about, facts.filter(Boolean).map((fact) => h("span", {}, fact)));
     bars.show(guesses.slice(0, 3));
   }

@@ -14,7 +14,7 @@ export function mountApp(root, boot) {
   const backend = boot.examples_only ? staticBackend(boot) : serverBackend();
   const start = visit(boot, backend.live);
   const state = { ...openingState(boot), ...start.display };
-  const [alert, tabs, body] = [h("div.iq-alert", { role: "alert" }), h("div.iq-tabs", { role: "tablist" }), h("main", {})];
+  const [alert, tabs, body] = [h("div.iq-alert", { role: "alert" }), h("div.iq-tabs", { role: "tablist" }), h("div")];
   const busy = (is) => set(body, { "aria-busy": is && "true" });
   const app = {
     state, boot, backend, redraw, complain, openTab, ...changer(state, backend, { busy, complain, redraw }),

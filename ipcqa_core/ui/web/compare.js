@@ -14,7 +14,7 @@ import { asShown, downloadButtons, linkField } from "./share.js";
 function verdictOf(view, state, briefly = false) {
   const { lead } = shownStage(view, state);
   const after = view.sequential && (!briefly || !!state.confidence) && ` after ${counted(shownLength(view, state), "question")}`;
-  return [h("b", {}, lead.text), h("span.iq-note", {}, `${lead.percent} sure`, after)];
+  return [h("b", {}, lead.text), h("span.iq-note", {}, lead.sure, after)];
 }
 
 function column(state) {

@@ -18,19 +18,20 @@ export function gallery(app) {
     ? h("label.iq-button.iq-primary.iq-upload", { title: "Or drop or paste it" }, words, chooser)
     : button(words, () => app.complain(boot.examples_only), {}, "upload");
   // The upload keeps a place among the examples, so that a look at one of them loses nothing.
-  const own = h("button.iq-thumbnail", { hidden: true, "aria-label": "Your photo", title: "Your photo", onclick: () => app.change(ownRequest) });
-  let [ownRequest, ownView, marked] = [null, null, null];
+  const own = h("button.iq-thumbnail", { hidden: true, "aria-label": "Your photo", title: "Your photo", onclick: () => app.change(app.lastUpload.request) });
+  let [ownView, marked] = [null, null];
   const thumbnails = boot.examples.map((example) =>
     h("button.iq-thumbnail", { title: example.label, onclick: () => app.change(showing(example)) },
       h("img", { src: example.thumbnail, alt: `Example: ${example.label}`, draggable: "false" })));
   const strip = h("div.iq-gallery", { role: "group", "aria-label": "Examples" }, own, thumbnails);
 
   function show(current = app.example(), offered = () => true) {
-    if (state.picture.upload && state.view !== ownView) {
-      [ownRequest, ownView] = [picked(state, [...REQUEST_KEYS, "fileName"]), state.view];
+    if (state.picture.upload) app.lastUpload = { request: picked(state, [...REQUEST_KEYS, "fileName"]), view: state.view };
+    if (app.lastUpload && app.lastUpload.view !== ownView) {
+      ownView = app.lastUpload.view;
       fill(own, cutOut(ownView.photo, ownView.window));
     }
-    set(own, { hidden: !ownRequest, "aria-pressed": String(!current) });
+    set(own, { hidden: !ownView, "aria-pressed": String(!current) });
     boot.examples.forEach((example, index) => {
       set(thumbnails[index], { hidden: !offered(example), "aria-pressed": String(example === current) });
     });

@@ -29,6 +29,7 @@ export function gamePanel(app) {
   const node = h("div.iq-game", {}, h("div.iq-stack", {}, intro, play, controls, answered),
     h("div.iq-card.iq-stack", {}, h("h2", {}, "Candidates"), standing, crowd, bars.node, classes.node));
   const movesOf = (model) => games.moves[model] ?? [];
+  const firstModel = () => (models.find(({ id }) => id === (games.model ?? app.state.view.model)) ?? models[0]).id;
   let [turn, waiting] = [null, false];
 
   async function goTo(moves, model = games.model) {
@@ -73,7 +74,7 @@ export function gamePanel(app) {
 
   function show() {
     const [model, moves] = [app.model(games.model), movesOf(games.model)];
-    if (!turn) return fill(play, button("Try again", draw));
+    if (!turn) return fill(play, h("div.iq-actions", {}, button("Try again", draw), button("Start again", () => goTo([], firstModel()))));
     const position = positionAfter(moves);
     fill(intro, h("p", {}, h("b", {}, "Now you answer. "), `Think of ${model.scope}, and answer for a typical picture of it.`),
       field("Play with", models.map(({ id, title }) => [id, title]), model.id, (id) => goTo(movesOf(id), id)));
@@ -94,8 +95,7 @@ export function gamePanel(app) {
 
   function draw() {
     if (!models.length) return fill(node, h("p", {}, "No model here was trained with the method “ip”, which the game needs."));
-    const { id } = models.find((model) => model.id === (games.model ?? app.state.view.model)) ?? models[0];
-    if (!turn && !waiting) goTo(movesOf(id), id);
+    if (!turn && !waiting) goTo(movesOf(firstModel()), firstModel());
   }
   return { node, draw };
 }

@@ -26,7 +26,7 @@ export function whyNotBox(app, correct) {
 
   function difference({ verdict, rival: name }, { question, answer, percents }, control) {
     return h("li", {}, h("div", {}, h("p.iq-trait", {}, asQuestion(question)),
-      h("p.iq-note", {}, `${wordOf(answer)} for ${percents[0]} of ${verdict} pictures, and for ${percents[1]} of ${name} pictures.`)), control);
+      h("p.iq-note", {}, `Chance of ${wordOf(answer)}: ${percents[0]} for ${verdict}, ${percents[1]} for ${name}.`)), control);
   }
 
   function draw() {
