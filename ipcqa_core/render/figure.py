@@ -129,7 +129,7 @@ def _rows(sheet: Sheet, x: float, y: float, explanation: ExplanationRecord) -> f
         middle, text = y + 0.14 + ROW * (index + 0.5), wording.row_of(step)["text"]
         colour = STRONG[step.answer] if step.score is None else INK
         if parts:
-            sheet.picture(x, middle - 0.27, 0.54, _cut(explanation, layout.close_up(step), 128), 0.1)
+            sheet.picture(x, middle - 0.27, 0.54, _cut(explanation, layout.close_up(step.point), 128), 0.1)
         sheet.disc(*((x + 0.03, middle - 0.22, 0.11) if parts else (x + 0.15, middle, 0.14)), str(index + 1), colour)
         sheet.fitted(x + indent, middle - 0.1, text["question"], 12.5, 3.1 - indent, bold=True)
         sheet.text(x + 3.52, middle, text["weight"], 9, color=SOFT, ha="right")

@@ -2,8 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache, partial
-from itertools import product
+from functools import lru_cache
 
 from ipcqa_core.methods.record import ExplanationRecord, Step
 from ipcqa_core.vision.framing import Box
@@ -14,7 +13,7 @@ SMALL_SUBJECT = 0.5  # of the picture's shorter edge
 SMALL_WINDOW = 0.45  # of its area
 LARGE_SUBJECT = 0.7  # of its area
 CLOSE_UP = 0.26  # of the subject's longer edge
-_GRID = list(product([n / 40 for n in range(41)], repeat=2))
+_GRID = [(x / 40, y / 40) for x in range(41) for y in range(41)]
 
 
 @dataclass(frozen=True)
@@ -33,12 +32,16 @@ class Layout:
 
     @classmethod
     def of(cls, explanation: ExplanationRecord) -> "Layout":
-        size, subject = explanation.preview.picture.size, explanation.subject or explanation.box
+        return cls.around(explanation.preview.picture.size, explanation.subject, explanation.box)
+
+    @classmethod
+    def around(cls, size: tuple[int, int], found: Box | None, seen: Box) -> "Layout":
+        subject = found or seen
         extent = _longer_edge(subject, size)
         if extent < SMALL_SUBJECT * min(size):
             side = 1.45 * extent
         else:
-            side = min(max(extent * (1.08 if explanation.subject else 1), min(size)), max(size))
+            side = min(max(extent * (1.08 if found else 1), min(size)), max(size))
         return cls(size, subject, _square(_centre(subject), side, size))
 
     @property
@@ -50,10 +53,10 @@ class Layout:
         """Whether the subject leaves room for another."""
         return self.subject.area < LARGE_SUBJECT
 
-    def close_up(self, step: Step) -> Box:
+    def close_up(self, point: Point | None) -> Box:
         """The part, or all of the subject for a question about all of it."""
-        side = _longer_edge(self.subject, self.size) * (CLOSE_UP if step.point else 1)
-        return _square(step.point or _centre(self.subject), side, self.size)
+        side = _longer_edge(self.subject, self.size) * (CLOSE_UP if point else 1)
+        return _square(point or _centre(self.subject), side, self.size)
 
     def in_window(self, x: float, y: float) -> Point:
         left, top, right, bottom = self.window
@@ -80,7 +83,11 @@ def spread(spots: tuple[Point, ...]) -> tuple[Point, ...]:
         inside = all(PIN / 2 <= share <= 1 - PIN / 2 for share in place)
         return inside and all(math.dist(place, other) >= PIN for other in taken)
 
-    return *taken, spot if is_free(spot) else next(filter(is_free, sorted(_GRID, key=partial(math.dist, spot))))
+    def detour(place: Point) -> float:
+        """Outwards is cheaper, where a pin hides less of the subject."""
+        return math.dist(place, spot) - math.dist(place, (0.5, 0.5)) / 3
+
+    return *taken, spot if is_free(spot) else next(filter(is_free, sorted(_GRID, key=detour)))
 
 
 def _centre(box: Box) -> Point:

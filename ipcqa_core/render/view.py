@@ -27,7 +27,7 @@ def view_of(explanation: ExplanationRecord, photo: bool = True) -> dict[str, Any
             yield wording.row_of(step) | {"pin": place, "close_up": close_up(step)}
 
     def close_up(step: Step) -> list[float] | None:
-        return short(layout.close_up(step)) if parts else None
+        return short(layout.close_up(step.point)) if parts else None
 
     def stop(level: float) -> dict[str, Any]:
         length = explanation.sure_length(level, len(stages))

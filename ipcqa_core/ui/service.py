@@ -128,14 +128,9 @@ class Service:
         explainer, seen = await self._see(visitor, named or own, request.picture, request.crop, advise)
         if named is None:
             request = _within_reach(request, explainer, request.method)
-        if request.action == "ask":
-            reply = await self._encoding.run(
-                visitor, lambda: explainer.ask(seen.sight, request.question, request.method)
-            )
-            share = reply.probability
-            return vars(reply) | {"percent": "" if share is None else percent(max(share, 1 - share))}
         queue, job = {
             "explain": (self._quick, self._view),
+            "ask": (self._encoding, self._reply),
             "why_not": (self._quick, self._contrasts),
             "export": (self._downloads, self._file),
         }[request.action]
@@ -181,6 +176,14 @@ class Service:
                 seen.sight, [question for question, _ in request.corrections], request.method
             ),
             "deciding": [explainer.deciding_question(explanation.at(n)) for n in lengths] if correctable else [],
+        }
+
+    def _reply(self, explainer: Explainer, seen: Seen, request: Request) -> dict[str, Any]:
+        reply, focus = explainer.ask(seen.sight, request.question, request.method), explainer.focus(seen.sight)
+        layout, share = Layout.around(seen.sight.picture.size, focus.subject, focus.box), reply.probability
+        return vars(reply) | {
+            "percent": "" if share is None else percent(max(share, 1 - share)),
+            "close_up": reply.point and layout.close_up(reply.point),
         }
 
     def _contrasts(self, explainer: Explainer, seen: Seen, request: Request) -> list[dict[str, Any]]:

@@ -2,6 +2,7 @@
 import { answerPill } from "../../render/web/answers.js";
 import { asQuestion, button, fill, h } from "../../render/web/dom.js";
 import { shownStage } from "../../render/web/length.js";
+import { cutOut } from "../../render/web/photo.js";
 import { newestOnly, picked, same } from "./requests.js";
 
 export function askBox(app, addRow, correctable) {
@@ -41,7 +42,8 @@ export function askBox(app, addRow, correctable) {
     if (!reply) return;
     const unsure = reply.answer === null;
     fill(answer,
-      h("div.iq-actions", {}, h("span.iq-trait", {}, asQuestion(reply.question)), answerPill(reply.answer), !unsure && reply.percent && h("span.iq-note", {}, `${reply.percent} sure`)),
+      h("div.iq-actions", {}, reply.close_up && h("div.iq-close-up", { role: "img", "aria-label": `The ${reply.part}` }, cutOut(state.view.photo, reply.close_up)),
+        h("span.iq-trait", {}, asQuestion(reply.question)), answerPill(reply.answer), !unsure && reply.percent && h("span.iq-note", {}, `${reply.percent} sure`)),
       h("p", {}, reply.reading && `Read as: ${reply.reading}. `, unsure && reply.reason), rowOffer(reply));
   }
 
