@@ -182,7 +182,7 @@ def benchmark(
         Option(help="Comma-separated: speed, start, load, training, precision. Default: speed, start."),
     ] = None,
     pictures: Annotated[
-        Path | None, Option(help="For training: class folders, 400 pictures each. For precision: CUB.")
+        Path | None, Option(help="For training: class folders of up to 400 pictures. For precision: CUB.")
     ] = None,
     questions: Annotated[Path | None, Option(help="For training: their question table.")] = None,
     as_json: Json = False,

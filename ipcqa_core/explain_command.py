@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -44,17 +44,17 @@ ANSWER_WORDS = {
 
 @dataclass(frozen=True)
 class Options:
-    length: int | None
-    method: str | None
-    classifier: str | None
-    confidence: float | None
-    answers: list[str]
-    crop: str | None
-    save: Path | None
-    guess: bool
-    force: bool
-    as_json: bool
-    as_csv: bool
+    length: int | None = None
+    method: str | None = None
+    classifier: str | None = None
+    confidence: float | None = None
+    answers: Sequence[str] = ()
+    crop: str | None = None
+    save: Path | None = None
+    guess: bool = False
+    force: bool = False
+    as_json: bool = False
+    as_csv: bool = False
 
 
 def explain_files(model: str, paths: list[str], options: Options) -> bool:
@@ -155,7 +155,7 @@ def _parse_crop(text: str) -> Crop:
     return Crop(x, y, size)
 
 
-def _parse_answers(entries: list[str]) -> dict[str, bool | None]:
+def _parse_answers(entries: Sequence[str]) -> dict[str, bool | None]:
     answers: dict[str, bool | None] = {}
     for entry in entries:
         question, _, word = entry.rpartition("=")

@@ -222,7 +222,7 @@ class Explainer:
 
     def familiarity(self, image: PictureSource | Sight) -> Familiarity:
         sight = self.look(image)
-        return familiarity(self.model, self.focus(sight).features.embeddings, sharp=not sight.is_thumbnail)
+        return familiarity(self.model, self.focus(sight).features, sharp=not sight.is_thumbnail)
 
     def is_familiar(self, image: PictureSource | Sight) -> bool:
         return self.familiarity(image) is Familiarity.KNOWN
@@ -233,7 +233,8 @@ class Explainer:
         Returns
         -------
         Answer
-            With `answer`, and the `probability` of Yes.
+            With `answer`, the `probability` of Yes, and the `reading` that the question was given. If it cannot tell,
+            `answer` is None and `reason` says why.
 
         Raises
         ------

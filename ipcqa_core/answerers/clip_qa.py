@@ -1,7 +1,8 @@
-"""For traits that no training picture shows, such as an owl's face: CLIP answers from the words alone."""
+"""A second way to Yes, for shapes that the training pictures show seldom or never, such as an owl's face."""
 
 from dataclasses import dataclass
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor
 
@@ -15,6 +16,6 @@ class ClipQA(Statistics):
     bias: Tensor
 
     def over(self, scores: Tensor, embeddings: Tensor) -> Tensor:
-        """`scores`, (B, Q), with these questions answered by CLIP. What is out of view stays unanswered."""
-        own = self.questions.long()
-        return scores.index_copy(1, own, F.linear(embeddings, self.weight, self.bias) * (scores[:, own] != 0))
+        """`scores`, (B, Q), raised to CLIP's where those are higher. What is out of view stays unanswered."""
+        theirs, clip = scores[:, self.questions.long()], F.linear(embeddings, self.weight, self.bias)
+        return scores.index_copy(1, self.questions.long(), torch.where(theirs == 0, 0, theirs.maximum(clip)))

@@ -3,13 +3,18 @@
 import torch
 from torch import Tensor
 
+from ipcqa_core.methods.answering import REGION_QA
 from ipcqa_core.methods.record import Familiarity
 from ipcqa_core.models.model import Model
+from ipcqa_core.models.weights import required
+from ipcqa_core.queriers.naming import Naming
+from ipcqa_core.vision.focus import Features
+from ipcqa_core.vision.regions import Regions
 
 # In CLIP's logits, chosen on the tuning half of the outside photos: `ipcqa audit --tuning --only birds,choice`.
-LEAST_BIRD_MARGIN = 0.0
-LEAST_SPECIES_MARGIN = -1.0
-LEAST_SHARP_MARGIN = -1.0
+LEAST_BIRD_MARGIN, LEAST_SHARP_MARGIN, LEAST_SPECIES_MARGIN = 3.5, -2.25, -1.1
+# CLIP knows many of CUB's names poorly, so a likeness to the training pictures makes up for that.
+LIKENESS_WEIGHT, USUAL_LIKENESS = 14.0, 0.58
 
 
 def bird_margin(model: Model, embeddings: Tensor) -> Tensor:
@@ -20,22 +25,35 @@ def bird_margin(model: Model, embeddings: Tensor) -> Tensor:
     return birds.amax(dim=1) - outside[:, :things].amax(dim=1)
 
 
-def familiar(model: Model, embeddings: Tensor, sharp: bool = False) -> Tensor:
+def _species_margin(model: Model, naming: Naming, features: Features) -> Tensor:
+    """The believed species' name against those of all that the model lacks, (B,)."""
+    weights, embeddings = model.weights, features.embeddings
+    believed = REGION_QA.belief(weights, features, REGION_QA.scores(weights, features)).argmax(dim=1, keepdim=True)
+    name = weights.recogniser.zero_shot(embeddings).gather(1, believed)[:, 0]
+    likeness = naming.likeness(required(features.regions, Regions).summary) - USUAL_LIKENESS
+    pictured = believed[:, 0] < len(model.card.pictured)
+    return (
+        name - weights.recogniser.outsider_logits(embeddings).logsumexp(dim=1) + pictured * LIKENESS_WEIGHT * likeness
+    )
+
+
+def familiar(model: Model, features: Features, sharp: bool = False) -> Tensor:
     """Shape (B,). `sharp` says that these are no thumbnails."""
-    recogniser, card = model.weights.recogniser, model.card
-    if card.unpictured:  # the training pictures say nothing of how those look
-        known = recogniser.name_margin(embeddings) >= LEAST_SPECIES_MARGIN
-    elif sharp and card.thumbnails and recogniser.name_trust:  # nor of sharp photos, where names are more reliable
-        known = recogniser.name_margin(embeddings) >= LEAST_SHARP_MARGIN
-    else:
-        known = recogniser.familiar(embeddings)
-    return known
+    recogniser, embeddings = model.weights.recogniser, features.embeddings
+    # The training pictures say nothing of classes without pictures, nor thumbnails of sharp photos.
+    if naming := model.weights.naming:
+        is_bird = bird_margin(model, embeddings) >= LEAST_BIRD_MARGIN
+        return is_bird & (_species_margin(model, naming, features) >= LEAST_SPECIES_MARGIN)
+    if sharp and model.card.thumbnails and recogniser.name_trust:
+        return recogniser.name_margin(embeddings) >= LEAST_SHARP_MARGIN
+    return recogniser.familiar(embeddings)
 
 
-def familiarity(model: Model, embedding: Tensor, sharp: bool) -> Familiarity:
+def familiarity(model: Model, features: Features, sharp: bool) -> Familiarity:
     """Of one picture."""
-    if familiar(model, embedding, sharp):
+    if familiar(model, features, sharp):
         return Familiarity.KNOWN
     if not model.card.other_birds:
         return Familiarity.UNKNOWN
-    return Familiarity.UNKNOWN_BIRD if bird_margin(model, embedding) >= LEAST_BIRD_MARGIN else Familiarity.NOT_A_BIRD
+    is_bird = bird_margin(model, features.embeddings) >= LEAST_BIRD_MARGIN
+    return Familiarity.UNKNOWN_BIRD if is_bird else Familiarity.NOT_A_BIRD

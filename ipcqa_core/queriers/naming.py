@@ -23,6 +23,11 @@ def clues(probe: Tensor, names: Tensor, scores: Tensor, yes: Tensor) -> Tensor:
 @dataclass(eq=False)
 class Naming(Statistics):
     weight: Tensor  # (4,): of each of the `clues`
+    centres: Tensor  # (classes with pictures, width): the unit mean of their class tokens
+
+    def likeness(self, summary: Tensor) -> Tensor:
+        """The cosine to the nearest class with pictures, (B,)."""
+        return (F.normalize(summary.float()) @ self.centres.T).amax(dim=1)
 
     def belief(self, probe: Tensor, names: Tensor, scores: Tensor, yes: Tensor) -> Tensor:
         return clues(probe, names, scores, yes) @ self.weight

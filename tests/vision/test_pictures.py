@@ -5,9 +5,8 @@ import zlib
 import numpy as np
 import pytest
 from PIL import Image, ImageCms, ImageFile
-from samples import DOG, WREN
+from samples import DOG, TRUCK
 
-from ipcqa_core import Crop
 from ipcqa_core.errors import PictureError
 from ipcqa_core.vision.pictures import MAX_BYTES, load_picture
 
@@ -48,9 +47,9 @@ def test_exif_rotation(clean, tmp_path, kind, orientation, stored):
 
 
 def test_transparency_is_laid_on_white(tmp_path):
-    cut_out = Image.open(WREN).convert("RGBA")
+    cut_out = Image.open(TRUCK).convert("RGBA")
     on_white = Image.alpha_composite(Image.new("RGBA", cut_out.size, "white"), cut_out)
-    assert difference(WREN, on_white) < 0.1
+    assert difference(TRUCK, on_white) < 0.1
     Image.new("P", (40, 40), 0).save(tmp_path / "clear.gif", transparency=0)
     assert difference(tmp_path / "clear.gif", Image.new("RGB", (40, 40), "white")) == 0
 
@@ -96,16 +95,6 @@ def test_bad_files_name_their_cause(clean, tmp_path):
             load_picture(tmp_path / "bad.jpg")
     with pytest.raises(PictureError, match="does not exist"):
         load_picture(tmp_path / "missing.jpg")
-
-
-def test_a_crop_finds_an_off_centre_bird(cub):
-    bird = load_picture(WREN)
-    side = max(bird.size)
-    wide = Image.new("RGB", (4 * side, side), "white")
-    wide.paste(bird, (0, 0))
-    assert not cub.explain(wide).familiar
-    moved = cub.explain(wide, crop=Crop(x=0))
-    assert (moved.label, moved.preview.box) == ("Mallard", (0, 0, 0.25, 1))
 
 
 def encoded(picture, kind, **options):

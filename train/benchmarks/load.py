@@ -94,7 +94,7 @@ def _greedy_client(address: str, photo: Path) -> Iterator[Figure]:
         visits: dict[str, Callable[[], object]] = {
             "on the page": lambda: send(action="explain", picture=page_upload(page, photo)),
             "through the API": lambda: api.predict(handle_file(photo), "cub", 5, api_name="/explain"),
-            "downloading a PNG": lambda: send(action="export", format="png", picture={"example": "duck"}),
+            "downloading a PNG": lambda: send(action="export", format="png", picture={"example": "rock_wren"}),
         }
         for name, visit in visits.items():
             (alone,) = median_seconds(visit, rounds=ROUNDS)

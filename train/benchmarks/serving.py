@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 import urllib.request
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
@@ -21,12 +21,14 @@ from gradio_client import Client, handle_file
 
 from ipcqa_core.choosing import AUTO
 from ipcqa_core.errors import IpcqaError
-from ipcqa_core.gallery import gallery
 from ipcqa_core.models.folder import SHIPPED
+from ipcqa_core.render.files import MEDIA_TYPES
 from ipcqa_train.benchmarks.figures import Figure, median_seconds
 from ipcqa_train.benchmarks.speed import photos
 
 START_SECONDS = 180
+PERCHES = ("bollard", "trellis", "gutter", "pylon", "canoe", "scarecrow")
+COMPARED = ("ip-omp-conceptqa-paper", "ip-omp-sparsecode")
 SERVE = (sys.executable, "-m", "ipcqa_core", "serve")
 
 
@@ -99,24 +101,37 @@ def measure_start() -> Iterator[Figure]:
 
 
 def measure_page() -> Iterator[Figure]:
-    request: dict[str, Any] = {"action": "explain", "model": AUTO, "picture": {"example": gallery()[0].id}}
-    crops = ({"size": 1 - number / 1000} for number in itertools.count())
-    with running_server() as (address, _), httpx.Client(base_url=address, timeout=60) as client:
+    """Each action on an upload, beside the time from sending that upload to its first row."""
+    request: dict[str, Any] = {"action": "explain", "model": AUTO, "length": 5}
+    wordings = (f"is it on a {thing}" for thing in itertools.cycle(PERCHES))  # a text is embedded only once
+    with (
+        running_server() as (address, _),
+        httpx.Client(base_url=address, timeout=60) as client,
+        closing(Client(address, verbose=False)) as api,
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        (photo,) = photos(Path(folder), 1, (1024, 768))
 
         def send(**changes: Any) -> Any:
             return page_request(client, **request | changes)["result"]
 
         def first() -> None:
-            request["crop"] = next(crops)  # not cached, as for a new picture
+            request["picture"] = page_upload(client, photo)
             request["window"] = send(window=None)["window"]  # the page keeps the photo
 
+        first()
         steps = send()["stages"][4]["steps"]
         flipped = [[steps[1]["question"], not steps[1]["answer"]]]
-        changes: dict[str, dict[str, Any]] = {
-            "Changing the model": {"model": "cifar100"},
-            "Changing the method": {"method": "evidence"},
-            "Correcting an answer": {"corrections": flipped, "keep": [step["question"] for step in steps]},
+        jobs: dict[str, Callable[[], object]] = {
+            "Correcting an answer": partial(send, corrections=flipped, keep=[step["question"] for step in steps]),
+            "Another method": partial(send, method="evidence"),
+            "Another model": partial(send, model="cifar100"),
+            "Why not": partial(send, action="why_not", rival="Mallard"),
+            "A free question": lambda: send(action="ask", question=next(wordings)),
+            "Compare, two methods": lambda: [send(model="cub", method=name) for name in COMPARED],
+            **{f"Download as {kind.upper()}": partial(send, action="export", format=kind) for kind in MEDIA_TYPES},
+            "The API": lambda: api.predict(handle_file(photo), AUTO, 5, api_name="/explain"),
         }
-        baseline, *times = median_seconds(first, *(partial(send, **change) for change in changes.values()), rounds=15)
-    for work, seconds in zip(changes, times, strict=True):
-        yield Figure(work, 1000 * seconds, "ms", "the first explanation", 1000 * baseline)
+        baseline, *times = median_seconds(first, *jobs.values(), rounds=len(PERCHES) - 1)
+    for work, seconds in zip(jobs, times, strict=True):
+        yield Figure(work, 1000 * seconds, "ms", "upload to first row", 1000 * baseline)

@@ -1,30 +1,46 @@
 """The library's speed, against stock open_clip and scikit-learn."""
 
+import io
 import itertools
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
+from contextlib import redirect_stderr, redirect_stdout
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import open_clip
+import timm
 import torch
 import torch.nn.functional as F
 from PIL import Image, ImageOps
 from sklearn.linear_model import orthogonal_mp_gram
 
-from ipcqa_core.explainer import Explainer
+from ipcqa_core.choosing import AUTO, Chooser
+from ipcqa_core.explain_command import Options, explain_files
 from ipcqa_core.gallery import gallery
 from ipcqa_core.methods.loop import ask_many
 from ipcqa_core.methods.registry import METHODS
+from ipcqa_core.models.folder import load_model
 from ipcqa_core.models.model import Model
-from ipcqa_core.vision.checkpoints import stock_model
-from ipcqa_core.vision.device import choose_precision
+from ipcqa_core.vision.checkpoints import DEFAULT_BACKBONE, stock_model, weights_path
+from ipcqa_core.vision.device import choose_device, choose_precision
 from ipcqa_core.vision.focus import Features
+from ipcqa_core.vision.hub import checkpoint_path
+from ipcqa_core.vision.patch_encoder import ARCHITECTURE, PATCH_WEIGHTS_FILE, REPOSITORY, REVISION
 from ipcqa_core.vision.pictures import load_picture
+from ipcqa_core.vision.sight import sight_of
 from ipcqa_train.benchmarks.figures import Figure, median_seconds
-from ipcqa_train.data.encoding import encode
-from ipcqa_train.data.folders import Item
 
-FOLDER_PICTURES, STOCK_BATCH, SIGNALS = 48, 16, 10_000
+STOCK_SCRIPT = """
+import sys, open_clip, torch, PIL.Image
+model, _, preprocess = open_clip.create_model_and_transforms(sys.argv[1], sys.argv[2])
+with torch.no_grad():
+    model.encode_image(preprocess(PIL.Image.open(sys.argv[3]))[None])
+"""
+FOLDER_PICTURES, STOCK_BATCH, SIGNALS = 38, 19, 10_000
 
 
 def photos(folder: Path, count: int, size: tuple[int, int]) -> list[Path]:
@@ -35,45 +51,63 @@ def photos(folder: Path, count: int, size: tuple[int, int]) -> list[Path]:
     return paths
 
 
+def small_subject(path: Path) -> Path:
+    """12 megapixels, of which the bird's photo is a thirtieth."""
+    bird = load_picture(gallery()[0].path)
+    scene = bird.resize((4000, 3000), box=(0, 0, bird.width / 6, bird.height / 8))
+    scene.paste(ImageOps.contain(bird, (640, 640)), (2900, 500))
+    scene.save(path, quality=90)
+    return path
+
+
 def measure() -> Iterator[Figure]:
-    explainer = Explainer.load("cub")
     yield Figure(f"Processor, computing in {choose_precision()}", torch.get_num_threads(), "threads")
     with tempfile.TemporaryDirectory() as folder:
-        yield from _embedding(explainer, Path(folder))
-    yield from _pursuit(explainer.model)
+        yield from _explaining(Chooser.load(), Path(folder))
+        yield _whole_process(photos(Path(folder), 1, (1024, 768))[0])
+    yield from _pursuit(load_model("cub"))
 
 
-def _embedding(explainer: Explainer, folder: Path) -> Iterator[Figure]:
-    backbone = explainer.backbone
-    model = stock_model(backbone.identity).to(backbone.device)
-    preprocess = open_clip.image_transform(backbone.resolution, is_train=False)
+def _explaining(chooser: Chooser, folder: Path) -> Iterator[Figure]:
+    """With the model chosen for each picture, as on the page and the command line."""
+    device, clip = choose_device(), stock_model(DEFAULT_BACKBONE)
+    path, preprocess = checkpoint_path(REPOSITORY, PATCH_WEIGHTS_FILE, REVISION), open_clip.image_transform(224, False)
+    dino = timm.create_model(ARCHITECTURE, img_size=224, pretrained=True, pretrained_cfg_overlay={"file": str(path)})
+    encoders = [clip.to(device).encode_image, dino.to(device).eval()]
 
     @torch.no_grad()
-    def stock(paths: list[Path]) -> None:
+    def stock(paths: list[Path], count: int = 1) -> None:
         for start in range(0, len(paths), STOCK_BATCH):
             pixels = torch.stack([preprocess(Image.open(path)) for path in paths[start : start + STOCK_BATCH]])
-            model.encode_image(pixels.to(backbone.device)).cpu()
+            for encoder in encoders[:count]:
+                encoder(pixels.to(device)).cpu()
 
-    def one_photo(size: tuple[int, int]) -> Figure:
-        paths = photos(folder, 1, size)
-        ours, theirs = median_seconds(lambda: explainer.explain(paths[0], 20), lambda: stock(paths), rounds=11)
-        return Figure(
-            f"One {size[0]}×{size[1]} photo to 20 steps", 1000 * ours, "ms", "stock, only embedding", 1000 * theirs
-        )
+    def explain(path: Path) -> None:
+        chooser.choose(sight := sight_of(path)).explain(sight, 20)
 
-    yield from map(one_photo, ((1024, 768), (4000, 3000)))
-    paths, caches = (
-        photos(folder, FOLDER_PICTURES, (500, 375)),
-        (Path(tempfile.mkdtemp(dir=folder)) for _ in itertools.count()),
-    )
-    items = [Item(path, "") for path in paths]
-    ours, theirs = median_seconds(
-        lambda: encode(items, backbone, explainer.model.weights.locator, {}, next(caches)),
-        lambda: stock(paths),
-        rounds=3,
-        warm_up=False,
-    )
-    yield Figure(f"Embedding a folder of {len(paths)}", ours, "s", "stock, batched", theirs)
+    def explain_folder() -> None:
+        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+            explain_files(AUTO, [str(folder / "many")], Options(as_csv=True))
+
+    (usual,), (large,) = (photos(folder, 1, size) for size in ((1024, 768), (4000, 3000)))
+    for title, photo in (("1024×768", usual), ("4000×3000", large)):
+        ours, theirs = median_seconds(partial(explain, photo), partial(stock, [photo]), rounds=7)
+        yield Figure(f"A {title} photo, file to 20 steps", 1000 * ours, "ms", "stock CLIP, embedding", 1000 * theirs)
+    wide = small_subject(folder / "wide.jpg")
+    ours, theirs = median_seconds(partial(explain, wide), partial(explain, usual), rounds=7)
+    yield Figure("A 4000×3000 photo with a small subject", 1000 * ours, "ms", "the 1024×768 photo", 1000 * theirs)
+    (folder / "many").mkdir()
+    paths = photos(folder / "many", FOLDER_PICTURES, (500, 375))
+    ours, theirs = median_seconds(explain_folder, partial(stock, paths, 2), rounds=1, warm_up=False)
+    yield Figure(f"A folder of {len(paths)} through explain", ours, "s", "stock CLIP and timm, batched", theirs)
+
+
+def _whole_process(photo: Path) -> Figure:
+    stock = [sys.executable, "-c", STOCK_SCRIPT, DEFAULT_BACKBONE.architecture, weights_path(DEFAULT_BACKBONE), photo]
+    commands: list[list[Any]] = [[sys.executable, "-m", "ipcqa_core", "explain", photo], stock]
+    jobs = (partial(subprocess.run, command, check=True, capture_output=True) for command in commands)
+    ours, theirs = median_seconds(*jobs, rounds=3, warm_up=False)
+    return Figure("ipcqa explain on one photo, whole process", ours, "s", "a script with stock open_clip", theirs)
 
 
 def _pursuit(model: Model) -> Iterator[Figure]:

@@ -9,6 +9,7 @@ from random import Random
 import torch
 
 from ipcqa_assets import AUDITS, rows_of
+from ipcqa_core.choosing import Chooser
 from ipcqa_core.errors import DataError, UsageError
 from ipcqa_core.explainer import Explainer
 from ipcqa_core.models.folder import SHIPPED
@@ -21,13 +22,14 @@ from ipcqa_train.data.encoder_cache import cached_encoders
 from ipcqa_train.data.encoding import picture_of
 from ipcqa_train.data.keypoints import file_key, read_keypoints
 from ipcqa_train.data.sources import embedding_file, list_pictures
+from ipcqa_train.evaluate.free import free_answers
 from ipcqa_train.evaluate.judged import judged_answers
 from ipcqa_train.evaluate.measures import share
 from ipcqa_train.evaluate.outside import OutsidePhotos, bird_trials, choice_trials
 from ipcqa_train.evaluate.people import people_trial
 from ipcqa_train.evaluate.truth import truth_trials
 
-TRIALS = ("altered", "people", "answers", "birds", "choice")
+TRIALS = ("altered", "people", "answers", "birds", "choice", "free")
 Marks = Mapping[str, Sequence[bool]]
 
 
@@ -83,6 +85,10 @@ class Audit:
 
     def choice(self, recall: Recall) -> Marks:
         return choice_trials(self.explainers, OutsidePhotos(self.data, self.tuning, recall))
+
+    def free(self, recall: Recall) -> Marks:
+        labels = AUDITS / f"free_questions{'_tuning' * self.tuning}.csv"
+        return free_answers(labels, Chooser(list(self.explainers.values())), self.data, recall)
 
     def run(self, names: Sequence[str]) -> dict[str, dict[str, float]]:
         """Each figure as a share, with the number of cases."""

@@ -25,8 +25,8 @@ def free_answers(labels: Path, chooser: Chooser, folder: Path, recall: Recall) -
         explainer = chooser.choose(sight := Sight(load_picture(folder / picture), recall=recall))
         pairs += [(explainer.ask(sight, row["question"]).answer, JUDGEMENTS[row["answer"]]) for row in rows]
     return {
-        "free questions that get a Yes or No": [answer is not None for answer, _ in pairs],
-        "free answers that are right": [answer == truth for answer, truth in pairs if answer is not None],
+        "Free questions: get a Yes or No": [answer is not None for answer, _ in pairs],
+        "Free questions: of those, right": [answer == truth for answer, truth in pairs if answer is not None],
     }
 
 

@@ -10,6 +10,12 @@ from ipcqa_core.support.terminal import say
 from ipcqa_core.vision.pictures import load_picture
 from ipcqa_core.vision.sight import Recall, Sight
 
+TITLES = {
+    "cub": "CUB test photos",
+    "birds": "added species",
+    "cifar10": "CIFAR-10 on sharp photos",
+    "cifar100": "CIFAR-100 on sharp photos",
+}
 JUDGEMENTS = {"yes": True, "no": False, "unsure": None}
 
 
@@ -22,11 +28,11 @@ def judged_answers(
         judged[row["model"], row["picture"]][row["question"]] = JUDGEMENTS[row["judgement"]]
     marks: dict[str, list[bool]] = defaultdict(list)
     for (model, picture), own in judged.items():
+        title = f"Blind audit, {TITLES[model]}"
         for step in explainers[model].explain(Sight(load_picture(folder / picture), recall=recall)).steps:
-            marks[f"{model}: answers that are Yes"].append(bool(step.answer))
-            marks[f"{model}: answers that could be judged"].append(own.get(step.question) is not None)
+            marks[f"{title}: could be judged"].append(own.get(step.question) is not None)
             if step.question not in own:
                 say(f"Not judged: {model},{picture},{step.question}")
             elif own[step.question] is not None:
-                marks[f"{model}: judged answers that match"].append(step.answer == own[step.question])
+                marks[f"{title}: of those, true"].append(step.answer == own[step.question])
     return marks

@@ -54,7 +54,7 @@ def evaluate(
         "linear_probe": share(recogniser.probe(test.embeddings).argmax(dim=1) == test.labels),
         "joined_probe": share(probe.belief(test.features).argmax(dim=1) == test.labels) if probe else None,
         "zero_shot": share(recogniser.zero_shot(test.embeddings).argmax(dim=1) == test.labels),
-        "flagged_unfamiliar": share(~familiar(model, test.embeddings)),
+        "flagged_unfamiliar": share(~familiar(model, test.features)),
         "shared_training_seconds": model.card.shared_seconds,
         "methods": {
             method.name: _measure(model, method, test, attributes)

@@ -69,6 +69,10 @@ def people_trial(card: Card, items: Sequence[Item], folder: Path, embeddings: Sp
     model = fitting.fit([replace(METHODS[DEFAULT_METHOD], classifiers=("table",))], train, train, locator)
     answers, odd = torch.stack([people[keys[index]] for index in held_out]), torch.tensor(held_out) % 2 == 1
     return {
-        "Agree with the person, all pictures": agreement(model, test.features, answers, attributes).tolist(),
-        "… the half not used for tuning": agreement(model, test.features.rows(odd), answers[odd], attributes).tolist(),
+        "Shown answers that agree with the person who labelled the picture": agreement(
+            model, test.features, answers, attributes
+        ).tolist(),
+        "The same, on the half that was not used for tuning": agreement(
+            model, test.features.rows(odd), answers[odd], attributes
+        ).tolist(),
     }

@@ -38,8 +38,8 @@ def truth_trials(
     random, landscapes = Random(0), [ImageOps.fit(scene, LANDSCAPE) for scene in scenery]
     for number, (photo, class_id) in enumerate(tqdm(photos, "Altering photos", leave=False, disable=None)):
         plain_one, landscape = explain(photo.picture), landscapes[number % len(landscapes)]
-        marks["Named rightly, as it is"].append(plain_one.class_id == class_id)
-        marks["Points near the keypoint"] += _near(photo, plain_one)
+        marks["CUB test photos: named rightly"].append(plain_one.class_id == class_id)
+        marks["Points within a tenth of the bird's diagonal of the keypoint"] += _near(photo, plain_one)
         for title, (altered, hidden) in _hidden_parts(photo, scenery[number % len(scenery)], random).items():
             steps = explain(altered.picture).steps
             marks[f"Answers for a hidden part: {title}"].append(
@@ -51,7 +51,7 @@ def truth_trials(
             _affirms_a_lost_hue(explainer, explain(recoloured(photo.picture, 150)), class_id)
         )
         small = explain(pasted(photo.picture, landscape, random)[0])
-        marks["Named rightly, in a 2400 × 1600 landscape"].append(small.class_id == class_id)
+        marks["CUB test photos: named rightly in a 2400 × 1600 landscape"].append(small.class_id == class_id)
         marks["Verdict changes when re-saved at quality 85"].append(
             explain(_resaved(photo.picture)).class_id != plain_one.class_id
         )

@@ -145,7 +145,9 @@ class Fitting:
         regions = required(features.regions, Regions)
 
         def fit(rows: Tensor) -> RegionQA:
-            return fit_region_answerer(self.card.questions, regions.rows(rows), odds.T[labels[rows]])
+            return fit_region_answerer(
+                self.card.questions, regions.rows(rows), odds.T[labels[rows]], self.card.unpictured > 0
+            )
 
         with self.stage("answerer"):
             probe, belief = fit_probe(features, labels, data.folds)

@@ -22,7 +22,8 @@ PLAIN_COLOURS = {"black", "white", "grey", "gray"}
 WITNESS_SCALE, WITNESS_SLACK = 2.0, 1.0
 # A hue must cover as much as in all but this share of the pictures that should have it, within these limits.
 PALEST, LEAST_SHARES = 0.05, (0.01, 0.15)
-BORROWED_DOUBT = 3.0  # log odds
+BORROWED_DOUBT = 3.0  # log odds that the witness must give before it says Yes alone
+PIXEL_SHARE = 0.5
 
 
 def bird_regions(questions: Sequence[str]) -> Tensor:
@@ -31,9 +32,13 @@ def bird_regions(questions: Sequence[str]) -> Tensor:
     return torch.tensor([next((named[word] for word in words(text) if word in named), 0) for text in questions])
 
 
+def colours_of(question: str) -> set[str]:
+    return (PLAIN_COLOURS | HUE_WORDS.keys()) & set(words(question))
+
+
 def _colour_mates(questions: Sequence[str], odds: Tensor) -> dict[int, list[int]]:
     """For each question that no picture affirms: those about the same single colour that some picture does."""
-    colours = [(PLAIN_COLOURS | HUE_WORDS.keys()) & set(words(question)) for question in questions]
+    colours = list(map(colours_of, questions))
     shown = (odds > 0.5).any(dim=0).tolist()
     return {
         own: [other for other, theirs in enumerate(colours) if shown[other] and len(theirs) == 1 and theirs == colour]
@@ -42,21 +47,13 @@ def _colour_mates(questions: Sequence[str], odds: Tensor) -> dict[int, list[int]
     }
 
 
-def unlearnt(questions: Sequence[str], odds: Tensor) -> Tensor:
-    """The questions that no picture can teach, (Q,). `odds` holds the table's row for each picture, (N, Q)."""
-    mates = _colour_mates(questions, odds)
-    return torch.tensor([mates.get(index) == [] for index in range(len(questions))]) & (odds < 0.5).all(dim=0)
-
-
-def fit_region_answerer(questions: Sequence[str], regions: Regions, odds: Tensor) -> RegionQA:
-    """`odds` holds the table's row for each picture, (N, Q)."""
+def fit_region_answerer(questions: Sequence[str], regions: Regions, odds: Tensor, strangers: bool) -> RegionQA:
+    """`odds` holds the table's row for each picture, (N, Q). With `strangers` it must also serve other classes."""
     answerer = RegionQA(len(questions)).requires_grad_(False)
     if regions.tokens.shape[1] > 1:
         answerer.region[:] = bird_regions(questions)
     answerer.hues[:] = torch.stack([hue_bins(question) for question in questions])
-    answerer.witnessed[:] = answerer.hues.any(dim=1) | torch.tensor(
-        [bool(PLAIN_COLOURS & set(words(q))) for q in questions]
-    )
+    answerer.witnessed[:] = torch.tensor([bool(colours_of(question)) for question in questions])
     in_view, targets = answerer.in_view(regions), torch.where(odds == 0.5, odds, odds.round())
     weights = torch.where(odds == 0.5, SOMETIMES_WEIGHT, 1) * in_view
     usual = (((targets * weights).sum(dim=0) + 0.5) / (weights.sum(dim=0) + 1)).clamp(0.005, 0.995).logit()
@@ -71,7 +68,13 @@ def fit_region_answerer(questions: Sequence[str], regions: Regions, odds: Tensor
     answerer.witness.bias.sub_(usual).mul_(WITNESS_SCALE).add_(WITNESS_SLACK)
     shares = torch.where(in_view & (odds > 0.5), answerer.hue_shares(regions), torch.nan)
     answerer.least_share[:] = shares.nanquantile(PALEST, dim=0).nan_to_num(LEAST_SHARES[1] / 3).clamp(*LEAST_SHARES)
-    if regions.tokens.shape[1] > 1:
+    if strangers:  # the head also reads the species, and would deny a plain colour on one that is new to it
+        own = answerer.witnessed > 0
+        pixels = F.pad(answerer.witness.weight[own] / COLOUR_SCALE, (TOKEN_WIDTH, 0))
+        answerer.head.weight[own] = torch.lerp(answerer.head.weight[own], pixels, PIXEL_SHARE)
+        answerer.head.bias[own] = torch.lerp(
+            answerer.head.bias[own], answerer.witness.bias[own] - BORROWED_DOUBT, PIXEL_SHARE
+        )
         for question, mates in _colour_mates(questions, odds).items():
             _borrow(answerer, question, mates)
     return answerer

@@ -11,6 +11,7 @@ from ipcqa_core.queriers.belief import Trust
 
 SURE_FROM, SALIENCE_WEIGHT = 1.2, 0.5  # chosen on held-out pictures, for agreement with people at little cost
 NO_WEIGHTS, LEAST_YES_SHARE = (1.0, 0.85, 0.7, 0.55, 0.4, 0.25), 0.65
+SPARE_YES_SHARE = 0.12  # classes without pictures get fewer Yes answers than the pictures at hand
 
 
 def fit_trust(model: Model, seen: Observation) -> Trust:
@@ -20,6 +21,6 @@ def fit_trust(model: Model, seen: Observation) -> Trust:
         trust = Trust(*map(torch.tensor, (no_weight, SURE_FROM, SALIENCE_WEIGHT)))
         trial = model.with_weights(trust=trust)
         shown = ask(trial, method, seen, length=min(DEFAULT_LENGTH, method.max_length(model)))
-        if (shown.values > 0).float().mean() >= LEAST_YES_SHARE:
+        if (shown.values > 0).float().mean() >= LEAST_YES_SHARE + SPARE_YES_SHARE * bool(model.card.unpictured):
             break
     return trust

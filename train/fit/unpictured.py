@@ -8,7 +8,6 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ipcqa_core.answerers.clip_qa import ClipQA
-from ipcqa_core.answerers.clip_space import ClipSpace
 from ipcqa_core.classifiers.bayes import BayesTable
 from ipcqa_core.methods.registry import Method
 from ipcqa_core.models.model import READER_ODDS, Model
@@ -21,8 +20,8 @@ from ipcqa_train.data.splits import Split
 from ipcqa_train.fit.bayes import FLOOR, fit_bayes_table
 from ipcqa_train.fit.calibration import by_length, fit_temperature, validation_logits
 from ipcqa_train.fit.folds import FOLDS
-from ipcqa_train.fit.linear import fit_softmax
-from ipcqa_train.fit.region_answerer import fit_region_answerer, unlearnt
+from ipcqa_train.fit.linear import class_centres, fit_softmax
+from ipcqa_train.fit.region_answerer import colours_of, fit_region_answerer
 from ipcqa_train.fit.samples import Samples
 
 MARK_ODDS = torch.tensor(list(READER_ODDS.values()))
@@ -40,14 +39,19 @@ class Trial:
 
 
 def fit_clip_answerer(model: Model, train: Split) -> ClipQA | None:
-    """No training picture has these traits, so a Yes needs a score that hardly any of them reaches."""
-    space: ClipSpace = model.weights.space
-    own = unlearnt(model.card.questions, model.written_odds.T[train.labels]).nonzero()[:, 0]
-    directions = space.centred_phrases(space.phrases[own])
+    """A trait's direction is that of its words, and of the names of the classes that have it.
+
+    A Yes needs a score that hardly any training picture without the trait reaches.
+    """
+    space, names, odds = model.weights.space, model.weights.recogniser.names, model.written_odds
+    lacking = odds[:, train.labels] < 0.5  # (Q, N)
+    shapes = torch.tensor([not colours_of(question) for question in model.card.questions])
+    own = (shapes & (odds > 0.5).any(dim=1) & (lacking.sum(dim=1) > 1)).nonzero()[:, 0]
+    having = odds[own] - odds[own].mean(dim=1, keepdim=True)
+    directions = space.centred_phrases(space.phrases[own]) + F.normalize(having @ names)
     weight = CLIP_SLOPE * directions / space.spread(directions)[:, None]
-    return (
-        ClipQA(own.float(), weight, -(train.embeddings @ weight.T).quantile(1 - STRAY_YES, dim=0)) if len(own) else None
-    )
+    without = torch.where(lacking[own], weight @ train.embeddings.T, torch.nan)
+    return ClipQA(own.float(), weight, -without.nanquantile(1 - STRAY_YES, dim=1)) if len(own) else None
 
 
 def run_trials(model: Model, train: Split, validation: Tensor) -> list[Trial]:
@@ -57,7 +61,7 @@ def run_trials(model: Model, train: Split, validation: Tensor) -> list[Trial]:
     trials = []
     for hidden in F.one_hot(groups).T.bool():
         known, places = ~validation & ~hidden[train.labels], (~hidden).cumsum(dim=0) - 1
-        scores = fit_region_answerer(model.card.questions, regions.rows(known), odds[known])(regions)
+        scores = fit_region_answerer(model.card.questions, regions.rows(known), odds[known], True)(regions)
         if model.weights.clip_answerer:
             scores = model.weights.clip_answerer.over(scores, train.embeddings)
         probe = F.linear(inputs[validation], *fit_softmax(inputs[known], places[train.labels[known]])[:2])
@@ -91,7 +95,8 @@ def with_unpictured(model: Model, methods: Sequence[Method], train: Split, valid
         order = torch.cat([trial.hidden.int().argsort(stable=True), torch.arange(count, odds.shape[1])])
         yes = torch.cat([fitted[:, ~trial.hidden], expected[:, order[trial.probe.shape[1] :]]], dim=1)
         cases.append((yes, clues(trial.probe, names[:, order], trial.scores[validation], yes), order.argsort()[labels]))
-    naming = fit_naming(torch.cat([case[1] for case in cases]), torch.cat([case[2] for case in cases]))
+    centres = class_centres(F.normalize(required(train.features.regions, Regions).summary.float()), train.labels)
+    naming = Naming(clue_weights(*(torch.cat([case[n] for case in cases]) for n in (1, 2))), F.normalize(centres))
     table = BayesTable(torch.cat([required(model.weights.bayes_table, BayesTable).yes, expected[:, count:]], dim=1))
     model = model.with_weights(naming=naming, bayes_table=table)
     for method in methods:
@@ -106,7 +111,7 @@ def with_unpictured(model: Model, methods: Sequence[Method], train: Split, valid
     return model
 
 
-def fit_naming(evidence: Tensor, labels: Tensor) -> Naming:
+def clue_weights(evidence: Tensor, labels: Tensor) -> Tensor:
     """The weights under which the true classes are likeliest."""
     evidence = evidence - evidence.mean(dim=1, keepdim=True)
     scale = evidence.std(dim=(0, 1))
@@ -119,4 +124,4 @@ def fit_naming(evidence: Tensor, labels: Tensor) -> Naming:
         return value
 
     optimiser.step(loss)
-    return Naming(weight.detach() / scale)
+    return weight.detach() / scale

@@ -102,7 +102,7 @@ class Identity:
 
     @cached_property
     def is_familiar(self) -> bool:
-        return bool(familiar(self._model, self._features.embeddings, self._sharp))
+        return bool(familiar(self._model, self._features, self._sharp))
 
     @cached_property
     def noun(self) -> str:
