@@ -24,12 +24,20 @@ app.add_typer(examples, name="examples")
 
 Option = typer.Option
 Source = Annotated[str, typer.Argument(help="birds, cub, cifar10, cifar100, or a folder with a subfolder per class.")]
-OwnModels = Annotated[list[Path] | None, Option("--model", help="A model folder to add. May be repeated.")]
+Models = Annotated[
+    list[str] | None,
+    Option("--model", help="A model folder to add, or with --only a shipped model's name. May be repeated."),
+]
+Only = Annotated[bool, Option("--only", help="Just the models named with --model, and no Results tab.")]
+Title = Annotated[str, Option(help="The page's title. Default: ipcqa, or with --only the first model's.")]
+OwnExamples = Annotated[
+    Path | None, Option("--examples", help="A folder of up to 50 pictures, to show in place of the gallery.")
+]
 Embeddings = Annotated[Path | None, Option(help="A folder with NAME_train.npz and NAME_test.npz.")]
 AttributeFolder = Annotated[Path | None, Option(help="A folder with CUB's human-labelled attributes and keypoints.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Force = Annotated[bool, Option("--force", help="Replace what is there.")]
-Static = Annotated[bool, Option("--static", help="A static Space: the gallery, explained in advance. Free to host.")]
+Static = Annotated[bool, Option("--static", help="A static Space: the examples, explained in advance. Free to host.")]
 
 
 @app.command()
@@ -65,14 +73,18 @@ def explain(
 
 @app.command()
 def serve(
-    model: OwnModels = None,
+    model: Models = None,
+    only: Only = False,
+    title: Title = "",
+    pictures: OwnExamples = None,
     host: Annotated[str | None, Option(help="Default: GRADIO_SERVER_NAME, or 127.0.0.1.")] = None,
     port: Annotated[int | None, Option(min=1, max=65535, help="Default: GRADIO_SERVER_PORT, or 7860.")] = None,
 ) -> None:
     """Start the page."""
     from ipcqa_core.ui import page
+    from ipcqa_core.ui.offer import Offer
 
-    page.serve([str(folder) if not folder.exists() else folder for folder in model or []], host, port)
+    page.serve(Offer.from_options(model or [], only, title, pictures), host, port)
 
 
 @app.command()
@@ -194,18 +206,30 @@ def benchmark(
 
 
 @space.command("export")
-def export_space(folder: Path, model: OwnModels = None, static: Static = False, force: Force = False) -> None:
+def export_space(
+    folder: Path,
+    model: Models = None,
+    only: Only = False,
+    title: Title = "",
+    pictures: OwnExamples = None,
+    static: Static = False,
+    force: Force = False,
+) -> None:
     """Write a complete Space into a folder."""
     from ipcqa_core.spaces.export import export
+    from ipcqa_core.ui.offer import Offer
 
-    files = export(folder, model or [], static, force)
+    files = export(folder, Offer.from_options(model or [], only, title, pictures), static, force)
     print(printable(f"Wrote {len(files)} files to {folder}."))
 
 
 @space.command("publish")
 def publish_space(
     name: Annotated[str, typer.Argument(help="USER/NAME on the Hub.")],
-    model: OwnModels = None,
+    model: Models = None,
+    only: Only = False,
+    title: Title = "",
+    pictures: OwnExamples = None,
     static: Static = False,
     zero_gpu: Annotated[
         bool, Option("--zero-gpu", help="Ask for ZeroGPU hardware, which free accounts can get.")
@@ -216,8 +240,10 @@ def publish_space(
 ) -> None:
     """Export a Space and upload it."""
     from ipcqa_core.spaces.publish import publish
+    from ipcqa_core.ui.offer import Offer
 
-    print("\n".join(map(printable, publish(name, model or [], static, zero_gpu, private, dry_run, force))))
+    offer = Offer.from_options(model or [], only, title, pictures)
+    print("\n".join(map(printable, publish(name, offer, static, zero_gpu, private, dry_run, force))))
 
 
 @examples.command("download")

@@ -1,22 +1,22 @@
 """Uploads an exported Space to the Hugging Face Hub."""
 
 import re
-from collections.abc import Sequence
-from pathlib import Path
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, SpaceHardware, get_token
 from huggingface_hub.errors import HfHubHTTPError
 
 from ipcqa_core.errors import IpcqaError, UsageError
-from ipcqa_core.spaces.export import MANIFEST, space_files
+from ipcqa_core.spaces.export import CARD_PICTURE, MANIFEST, space_files
+from ipcqa_core.ui.offer import OFFER_FILE, Offer
 
-EXPORTED_FOLDERS = ("ipcqa_core/", "ipcqa_assets/", "models/", "data/")
+EXPORTED_FOLDERS = ("ipcqa_core/", "ipcqa_assets/", "models/", "examples/", "data/")
+EXPORTED_FILES = {"app.py", "requirements.txt", OFFER_FILE, "index.html", CARD_PICTURE}
 STARTER_FILES = {".gitattributes", "README.md", "index.html", "style.css"}  # what the Hub puts in a new Space
 LOG_IN = "Run `hf auth login`, or set HF_TOKEN, with a token that may write."
 
 
 def publish(
-    name: str, own_models: Sequence[Path], static: bool, zero_gpu: bool, private: bool, dry_run: bool, force: bool
+    name: str, offer: Offer, static: bool, zero_gpu: bool, private: bool, dry_run: bool, force: bool
 ) -> list[str]:
     """Returns lines to print."""
     if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
@@ -25,7 +25,7 @@ def publish(
         raise UsageError("A static Space runs on no hardware. Pass --static or --zero-gpu, not both.")
     if not dry_run and not get_token():
         raise UsageError(f"There is no Hugging Face token. {LOG_IN}")
-    files = space_files(own_models, static)
+    files = space_files(offer, static)
     if dry_run:
         return [
             *(f"{len(files[path]):>10,}  {path}" for path in sorted(files)),
@@ -36,8 +36,9 @@ def publish(
         present = _create(api, name, static, zero_gpu, private)
         if MANIFEST not in present and present - STARTER_FILES and not force:
             raise UsageError(f"The Space {name} exists, and is not ipcqa's. Choose another name, or pass --force.")
-        # A model that is no longer exported must not stay public.
-        stale = [path for path in present - files.keys() if MANIFEST in present and path.startswith(EXPORTED_FOLDERS)]
+        # A model or a picture that is no longer exported must not stay public.
+        dropped = present - files.keys() if MANIFEST in present else set()
+        stale = [path for path in dropped if path in EXPORTED_FILES or path.startswith(EXPORTED_FOLDERS)]
         added = [CommitOperationAdd(path, content) for path, content in files.items()]
         api.create_commit(
             name, [*map(CommitOperationDelete, stale), *added], commit_message="Publish ipcqa", repo_type="space"

@@ -5,6 +5,7 @@ from typing import Any
 import gradio as gr
 from gradio.context import LocalContext
 
+from ipcqa_core.choosing import AUTO
 from ipcqa_core.errors import IpcqaError
 from ipcqa_core.models.card import DEFAULT_LENGTH
 from ipcqa_core.ui.service import Service
@@ -12,8 +13,10 @@ from ipcqa_core.ui.visitors import Visitor, address_of
 
 
 def add_api(page: gr.Blocks, service: Service) -> None:
+    default = "cub" if "cub" in service.catalogue.explainers else AUTO
+
     async def explain(
-        request: gr.Request, image: Any, model: str = "cub", length: int = DEFAULT_LENGTH
+        request: gr.Request, image: Any, model: str = default, length: int = DEFAULT_LENGTH
     ) -> dict[str, Any]:
         """Classify an uploaded picture with `model` (or "auto"), and explain it in `length` yes/no questions."""
         path = image.get("path") if isinstance(image, dict) else image
@@ -24,7 +27,7 @@ def add_api(page: gr.Blocks, service: Service) -> None:
 
     inputs = [
         gr.File(label="image", visible=False),
-        gr.Textbox("cub", label="model", visible=False),
+        gr.Textbox(default, label="model", visible=False),
         gr.Number(DEFAULT_LENGTH, label="length", visible=False),
     ]
     # No limit here: the service queues the work, and says "busy" when it is full.

@@ -1,8 +1,6 @@
 """What a page starts from: its script, its models and its examples."""
 
 import io
-import os
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -10,7 +8,7 @@ from typing import Any
 
 from PIL import ImageOps
 
-from ipcqa_core.choosing import AUTO
+from ipcqa_core.choosing import AUTO, Chooser
 from ipcqa_core.explainer import Explainer
 from ipcqa_core.explanation import Explanation
 from ipcqa_core.gallery import Example, gallery
@@ -19,6 +17,8 @@ from ipcqa_core.methods.registry import CLASSIFIER_TITLES, DEFAULT_METHOD, GAME_
 from ipcqa_core.models.card import DEFAULT_LENGTH
 from ipcqa_core.models.folder import SHIPPED, load_model, locate
 from ipcqa_core.render.scripts import bundle, data_url, script_literal, styles
+from ipcqa_core.support.names import plain
+from ipcqa_core.ui.offer import Offer
 from ipcqa_core.vision.framing import MIN_CROP
 from ipcqa_core.vision.pictures import MAX_BYTES, load_picture
 
@@ -28,6 +28,7 @@ TITLE, TAGLINE = "ipcqa", "Twenty Questions about your picture"
 DESCRIPTION = (
     "An image classifier that shows its reasons: a few yes/no questions, with the answers pinned on the photo."
 )
+OWN_DESCRIPTION = "An image classifier that names {}, and shows its reasons: a few yes/no questions."
 OPENING_EXAMPLE = "common_kingfisher"
 # A preset's example is shown in place of one whose class no model with those methods has.
 PRESETS = [
@@ -64,32 +65,52 @@ def page_styles(*more: Path) -> str:
 
 
 class Catalogue:
-    def __init__(self, own_models: Sequence[str | os.PathLike[str]] = ()) -> None:
+    def __init__(self, offer: Offer | None = None) -> None:
+        offer = offer or Offer()
         self.explainers: dict[str, Explainer] = {}
         self.folders: dict[str, Path] = {}
-        for folder in dict.fromkeys(map(locate, [*SHIPPED, *own_models])):
+        for folder in dict.fromkeys(map(locate, offer.models)):
             names = (folder.name if number == 1 else f"{folder.name}-{number}" for number in count(1))
             name = next(name for name in names if name not in (AUTO, *self.explainers))
             self.explainers[name], self.folders[name] = Explainer(replace(load_model(folder), name=name)), folder
-        self.examples = {example.id: example for example in gallery()}
-        self.first_example = self.examples[OPENING_EXAMPLE]
-        self.title, self.tagline, self.description = TITLE, TAGLINE, DESCRIPTION
+        self.has_own_model = not set(self.folders.values()) <= set(map(locate, SHIPPED))
+        examples = self._gallery() if offer.examples is None else map(self._with_model, offer.examples)
+        self.examples = {example.id: example for example in examples}
+        self.first_example = self.examples.get(OPENING_EXAMPLE) or next(iter(self.examples.values()), None)
+        cards = [explainer.model.card for explainer in self.explainers.values()]
+        self.only, self.tagline = offer.only, TAGLINE
+        self.title = offer.title or (cards[0].title if offer.only else TITLE)
+        self.description = OWN_DESCRIPTION.format(", or ".join(c.scope for c in cards)) if offer.only else DESCRIPTION
 
-    def boot(self, opening_view: dict[str, Any]) -> dict[str, Any]:
-        """What the page starts from. `opening_view` explains `first_example`."""
+    def _gallery(self) -> list[Example]:
+        names = {folder: name for name, folder in self.folders.items()}
+        return [replace(entry, model=name) for entry in gallery() if (name := names.get(locate(entry.model)))]
+
+    def _with_model(self, example: Example) -> Example:
+        """A user's picture opens in their model if that has its class, and otherwise where an upload would."""
+        if example.model:
+            return example
+        for name, explainer in self.explainers.items():
+            if not explainer.model.card.data_set and plain(example.label) in map(plain, explainer.model.card.labels):
+                return replace(example, model=name)
+        return replace(example, model=Chooser(list(self.explainers.values())).choose(example.path).model.name)
+
+    def boot(self, opening_view: dict[str, Any] | None) -> dict[str, Any]:
+        """What the page starts from. `opening_view` explains `first_example`, if there is one."""
         titles = [explainer.model.card.title for explainer in self.explainers.values()]
         return {
             "title": self.title,
             "tagline": self.tagline,
             "description": self.description,
             "presets": PRESETS,
+            "results": not self.only,
             "models": [
                 self._model_entry(explainer, repeated=explainer.model.card.title in titles[:place])
                 for place, explainer in enumerate(self.explainers.values())
             ],
             "examples": [self._example_entry(example) for example in self.examples.values()],
             "opening": {
-                "picture": {"example": self.first_example.id},
+                "picture": {"example": self.first_example.id} if self.first_example else {},
                 "length": DEFAULT_LENGTH,
                 "view": opening_view,
             },
@@ -120,9 +141,9 @@ class Catalogue:
         return None
 
     def models_for(self, example: Example) -> list[str]:
-        """Its own model, and that model's stand-in if it has the example's class."""
+        """Its own model, and that model's stand-in unless it is known to lack the example's class."""
         stand_in = self.stand_in(example.model)
-        if stand_in and example.label in self.explainers[stand_in].model.card.labels:
+        if stand_in and (example.is_own or example.label in self.explainers[stand_in].model.card.labels):
             return [example.model, stand_in]
         return [example.model]
 

@@ -14,12 +14,13 @@ CARD_ROUTE = "/gradio_api/card.png"
 _GRADIOS_TAGS = re.compile(rb'<meta\s+(?:property="og:|name="twitter:)[^>]*>')
 
 
-def preview_tags(catalogue: Catalogue, picture_address: str) -> str:
+def preview_tags(catalogue: Catalogue, picture_address: str | None) -> str:
     texts = {"title": f"{catalogue.title}: {catalogue.tagline}", "description": catalogue.description}
+    texts |= {"image": picture_address} if picture_address else {}
     tags = [
         ("name", "description", catalogue.description),
-        ("name", "twitter:card", "summary_large_image"),
-        *(("property", f"og:{name}", text) for name, text in (texts | {"image": picture_address}).items()),
+        ("name", "twitter:card", "summary_large_image" if picture_address else "summary"),
+        *(("property", f"og:{name}", text) for name, text in texts.items()),
         ("property", "og:type", "website"),
     ]
     return "".join(f'<meta {kind}="{name}" content="{html.escape(text)}">\n' for kind, name, text in tags)
@@ -50,8 +51,10 @@ class OwnPreview:
 
         await self.app(scope, receive, rewrite)
 
-    def _card_address(self, request: Request) -> str:
+    def _card_address(self, request: Request) -> str | None:
         example = self.catalogue.examples.get(request.query_params.get("example", ""), self.catalogue.first_example)
+        if not example:
+            return None
         scheme, host = (
             request.headers.get(f"x-forwarded-{name}", own).partition(",")[0].strip()
             for name, own in (("proto", request.url.scheme), ("host", request.url.netloc))

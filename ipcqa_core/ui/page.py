@@ -1,16 +1,17 @@
 """The Gradio app: one component that holds the page, and the `/explain` API."""
 
 import asyncio
-import os
 import signal
-from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import gradio as gr
+from PIL import Image
 
 from ipcqa_core.errors import UsageError
 from ipcqa_core.ui.api import add_api
 from ipcqa_core.ui.catalogue import PAGE_FILES, Catalogue, page_script, page_styles
+from ipcqa_core.ui.offer import Offer
 from ipcqa_core.ui.routes import app_settings
 from ipcqa_core.ui.service import Service
 from ipcqa_core.ui.uploads import private_uploads
@@ -54,16 +55,27 @@ def _interrupt(*_: object) -> None:
     raise KeyboardInterrupt
 
 
-def serve(own_models: Sequence[str | os.PathLike[str]] = (), host: str | None = None, port: int | None = None) -> None:
+def _load_encoders(catalogue: Catalogue) -> None:
+    """Those that the opening example did not need. A failure comes up again, to the visitor who needs that one."""
+    explainers = list(catalogue.explainers.values())
+    if not catalogue.first_example:
+        explainers[0].look(Image.new("RGB", (224, 224)))
+    for backbone in dict.fromkeys(explainer.backbone for explainer in explainers):
+        backbone.embed_texts(["a"])
+
+
+def serve(offer: Offer | None = None, host: str | None = None, port: int | None = None) -> None:
     """Runs until interrupted. Gradio's environment variables give the defaults: loopback, from port 7860."""
     for number in ENDINGS:
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, _interrupt)
-    with private_uploads() as uploads:
-        page = build_page(service := Service(Catalogue(own_models), uploads))
+    with ThreadPoolExecutor(1) as background, private_uploads() as uploads:
+        page = build_page(service := Service(Catalogue(offer), uploads))
         try:
-            page.launch(server_name=host, server_port=port, **launch_settings(service))
+            page.launch(server_name=host, server_port=port, prevent_thread_lock=True, **launch_settings(service))
         except OSError as error:
             raise UsageError(
                 f"The page cannot start. Is the port in use? Choose another with --port. ({error})"
             ) from error
+        background.submit(_load_encoders, service.catalogue)
+        page.block_thread()

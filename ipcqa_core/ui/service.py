@@ -109,11 +109,15 @@ class Service:
         explanation = await self._quick.run(visitor, lambda: explainer.explain(seen.sight, length))
         return explanation.to_dict() | {"image": Path(path).name}
 
-    async def opening_view(self) -> dict[str, Any]:
+    async def opening_view(self) -> dict[str, Any] | None:
+        if not self.catalogue.first_example:
+            return None
         request = Request(action="explain", picture=Picture(example=self.catalogue.first_example.id))
         return await self._answer(request, Visitor())
 
     async def _answer(self, request: Request, visitor: Visitor) -> Any:
+        if request.action in ("results", "figure") and self.catalogue.only:
+            raise UsageError("This page has no recorded results.")
         if request.action == "results":
             return results_view()
         if request.action == "figure":

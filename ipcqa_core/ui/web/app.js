@@ -9,6 +9,7 @@ import { picked } from "./requests.js";
 import { resultsPanel } from "./results.js";
 import { changer, openingState, REQUEST_KEYS } from "./store.js";
 import { visit } from "./visit.js";
+import { awaitingPicture } from "./welcome.js";
 
 export function mountApp(root, boot) {
   const backend = boot.examples_only ? staticBackend(boot) : serverBackend();
@@ -25,10 +26,10 @@ export function mountApp(root, boot) {
   };
   app.take = acceptPictures(app);
   const panels = [
-    ["explain", "Explain", explainPanel(app)],
-    ["compare", "Compare", comparePanel(app)],
+    ["explain", "Explain", awaitingPicture(app, explainPanel(app))],
+    ["compare", "Compare", awaitingPicture(app, comparePanel(app))],
     backend.live && ["game", "You answer", gamePanel(app)],
-    ["results", "Results", resultsPanel(app)],
+    boot.results && ["results", "Results", resultsPanel(app)],
   ].filter(Boolean);
 
   function complain(message) {
@@ -64,7 +65,7 @@ export function mountApp(root, boot) {
   fill(tabs, panels.map(([name, title], index) =>
     h("button", { role: "tab", onclick: () => openTab(name), onkeydown: (event) => arrowKeys(event, index) }, title)));
   fill(body, panels.map(([, title, { node }]) => set(node, { role: "tabpanel", "aria-label": title })));
-  fill(root, h("header.iq-top", {}, h("h1", {}, boot.title), h("p.iq-tagline", {}, boot.tagline), tabs), alert, body);
+  fill(root, h("header.iq-top", {}, h("h1", { title: boot.title }, boot.title), h("p.iq-tagline", {}, boot.tagline), tabs), alert, body);
   if (start.request) app.change(start.request);
   redraw();
   if (start.problem) complain(start.problem);

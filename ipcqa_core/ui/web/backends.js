@@ -43,7 +43,7 @@ export function staticBackend(boot) {
   const load = (name) => window.ipcqaFiles[name] ?? new Promise((resolve, reject) => {
     const fail = () => reject(new Error("This could not be loaded. Please try again."));
     setTimeout(fail, ANSWER_MS);
-    document.head.append(h("script", { src: `data/${name}.js`, onload: () => resolve(window.ipcqaFiles[name]), onerror: fail }));
+    document.head.append(h("script", { src: `data/${encodeURIComponent(name)}.js`, onload: () => resolve(window.ipcqaFiles[name]), onerror: fail }));
   });
 
   async function call(action, { picture, model, method, methods, format }) {

@@ -6,17 +6,20 @@ import { REQUEST_KEYS, showing } from "./store.js";
 
 const UPLOAD = "M12 15V4m-4.5 4.5L12 4l4.5 4.5M5 15v4h14v-4";
 
-export function gallery(app) {
-  const { state, boot, backend } = app;
+export function uploadButton(app) {
   const chooser = h("input.iq-file", { type: "file", accept: "image/*,.heic,.heif,.avif,.tif,.tiff", "aria-label": "Try your photo: upload a picture" });
   chooser.addEventListener("change", () => {
     if (chooser.files.length) app.take(chooser.files[0]);
     chooser.value = "";
   });
   const words = [icon(UPLOAD), "Try your photo"];
-  const upload = backend.live
+  return app.backend.live
     ? h("label.iq-button.iq-primary.iq-upload", { title: "Or drop or paste it" }, words, chooser)
-    : button(words, () => app.complain(boot.examples_only), {}, "upload");
+    : button(words, () => app.complain(app.boot.examples_only), {}, "upload");
+}
+
+export function gallery(app) {
+  const { state, boot } = app;
   // The upload keeps a place among the examples, so that a look at one of them loses nothing.
   const own = h("button.iq-thumbnail", { hidden: true, "aria-label": "Your photo", title: "Your photo", onclick: () => app.change(app.lastUpload.request) });
   let [ownView, marked] = [null, null];
@@ -41,5 +44,5 @@ export function gallery(app) {
     const { offsetLeft: left, offsetWidth: width } = strip.querySelector("[aria-pressed=true]");
     strip.scrollLeft = Math.min(Math.max(strip.scrollLeft, left + 1.5 * width - strip.clientWidth), left - 4);
   }
-  return { node: h("div.iq-strip", {}, upload, strip), show };
+  return { node: h("div.iq-strip", {}, uploadButton(app), strip), show };
 }

@@ -29,7 +29,7 @@ export function gamePanel(app) {
   const node = h("div.iq-game", {}, h("div.iq-stack", {}, intro, play, controls, answered),
     h("div.iq-card.iq-stack", {}, h("h2", {}, "Candidates"), standing, crowd, bars.node, classes.node));
   const movesOf = (model) => games.moves[model] ?? [];
-  const firstModel = () => (models.find(({ id }) => id === (games.model ?? app.state.view.model)) ?? models[0]).id;
+  const firstModel = () => (models.find(({ id }) => id === (games.model ?? app.state.view?.model)) ?? models[0]).id;
   let [turn, waiting] = [null, false];
 
   async function goTo(moves, model = games.model) {

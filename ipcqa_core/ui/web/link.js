@@ -25,13 +25,13 @@ export function readLink(boot, live) {
   const query = new URLSearchParams(location.search);
   const display = {
     length: Math.min(Math.max(Math.round(Number(query.get("length"))) || boot.opening.length, 1), 20),
-    confidence: boot.opening.view.stops.find(({ level }) => level === Number(query.get("sure")))?.level ?? null,
+    confidence: boot.opening.view?.stops.find(({ level }) => level === Number(query.get("sure")))?.level ?? null,
     tab: query.get("tab") ?? "explain",
     compare: { choice: query.get("compare"), classifier: query.get("compare-classifier") },
   };
   const example = boot.examples.find(({ id }) => id === query.get("example"));
   if (!example) {
-    const lacking = query.has("example") && `This copy has no example “${query.get("example").slice(0, 60)}”, so here is another.`;
+    const lacking = query.has("example") && `This copy has no example “${query.get("example").slice(0, 60)}”${boot.examples.length ? ", so here is another" : ""}.`;
     return { display, request: null, problem: lacking };
   }
   const request = { ...showing(example), method: query.get("method") };

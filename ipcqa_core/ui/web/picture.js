@@ -16,7 +16,7 @@ export function chooseModel(app, model) {
 }
 
 export function credit(example) {
-  return example && h("span", {}, "Photo: ", example.source ? outsideLink(example.source, example.credit) : example.credit);
+  return example?.credit && h("span", {}, "Photo: ", example.source ? outsideLink(example.source, example.credit) : example.credit);
 }
 
 export function picturePanel(app) {

@@ -31,7 +31,7 @@ export function changer(state, backend, page) {
     page.busy(true);
     try {
       const next = await newest(inTurn(pending));
-      const sameSubject = next.view.model === state.view.model && same(next.picture, state.picture);
+      const sameSubject = next.view.model === state.view?.model && same(next.picture, state.picture);
       Object.assign(state, { guessAnyway: state.guessAnyway && sameSubject, playhead: null }, next);
     } catch (error) {
       page.complain(error.message);

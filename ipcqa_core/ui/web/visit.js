@@ -13,7 +13,7 @@ export function visit(boot, live) {
   let timer = null;
 
   function keep(state) {
-    const request = picked(state, [...REQUEST_KEYS, "fileName", "guessAnyway"]);
+    const request = state.view && picked(state, [...REQUEST_KEYS, "fileName", "guessAnyway"]);
     const save = () => remember("visit", { arrival, address: location.search, display: picked(state, DISPLAY_KEYS), request });
     save();
     clearTimeout(timer);

@@ -1,0 +1,1 @@
+from ui.conftest import visit  # noqa: F401
