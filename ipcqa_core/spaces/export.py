@@ -159,7 +159,7 @@ def _static_files(catalogue: Catalogue) -> Files:
             view = view_of(first)
             views = [view, *(view_of(other, photo=Layout.of(other) != Layout.of(first)) for other in others)]
             files |= data_file(f"{example.id}.{model}", views)
-            if example is catalogue.first_example and model == example.model:
+            if model == example.model and example == catalogue.first_example:
                 opening, files[CARD_PICTURE] = view, render(credited(first, example), "png")
     notice = EXAMPLES_ONLY.format(MAKERS_APP if catalogue.has_own_model else OUR_APP)
     code = page_script("root", catalogue.boot(opening) | {"examples_only": notice})

@@ -29,7 +29,7 @@ class Offer:
         if len(title := printable(" ".join(title.split()))) > MAX_TITLE:
             raise UsageError(f"The title is too long: the limit is {MAX_TITLE} characters.")
         named = [Path(model) if Path(model, CARD_FILE).exists() else model for model in models]
-        return cls(named if only else [*SHIPPED, *named], only, title, examples and own_examples(examples))
+        return cls(named if only else [*SHIPPED, *named], only, title, own_examples(examples) if examples else None)
 
     @classmethod
     def from_export(cls, folder: Path) -> Self:

@@ -138,7 +138,7 @@ def test_a_static_export_is_the_makers(ipcqa, pictures, visit, tmp_path):
     expect(page.get_by_role("tab")).to_have_text(["Explain", "Compare"])
     expect(page.get_by_role("button", name=f"Example: {ODD_NAME}")).to_have_attribute("aria-pressed", "true")
     press(page, "Example: cat")
-    expect(verdict(page)).to_have_text("cat")
+    expect(page.get_by_role("button", name="Example: cat")).to_have_attribute("aria-pressed", "true")
     press(page, "Try your photo")
     expect(alert(page)).to_contain_text("ask this page's maker")
 

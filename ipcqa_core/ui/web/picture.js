@@ -31,7 +31,7 @@ export function picturePanel(app) {
     const automatic = state.model === AUTO ? `${app.model().title}, chosen for this picture` : "Choose for each picture";
     const entries = [[AUTO, automatic], ...boot.models.map(({ id, title }) => [id, title])];
     const attributes = { "data-key": "model", "aria-label": "Model", onchange: (event) => chooseModel(app, event.target.value) };
-    return h("span", {}, "Model: ", backend.live ? h("select", attributes, options(entries, state.model)) : app.model().title);
+    return h("span", {}, "Model: ", backend.live && boot.models.length > 1 ? h("select", attributes, options(entries, state.model)) : app.model().title);
   }
 
   function draw() {
