@@ -49,6 +49,8 @@ def replacing_folder(folder: Path, dropping: Collection[Path] = ()) -> Iterator[
                 if name not in dropped and not os.path.lexists(fresh / name) and (kept.is_symlink() or kept.is_file()):
                     (fresh / name).parent.mkdir(parents=True, exist_ok=True)
                     shutil.copy2(kept, fresh / name, follow_symlinks=False)
+                elif kept.is_dir() and not any(kept.iterdir()):  # git needs its empty folders
+                    (fresh / name).mkdir(parents=True, exist_ok=True)
             folder.rename(old)
         fresh.rename(folder)
         if old.exists():

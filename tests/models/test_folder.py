@@ -57,6 +57,12 @@ def test_an_interrupted_save_leaves_the_old_model_and_a_finished_one_keeps_notes
     assert {path.name: path.read_bytes() for path in folder.iterdir()} == before
 
 
+def test_replacing_a_folder_keeps_its_empty_subfolders(folder):
+    (folder / ".git" / "refs").mkdir(parents=True)
+    save_model(load_model(folder), folder)
+    assert (folder / ".git" / "refs").is_dir()
+
+
 def test_shipped_files_are_small_and_hold_no_pickle():
     files = [path for path in MODELS.parent.rglob("*") if path.is_file()]
     assert max(path.stat().st_size for path in files) < 10e6 and sum(path.stat().st_size for path in files) < 80e6

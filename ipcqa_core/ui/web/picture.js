@@ -16,7 +16,7 @@ export function chooseModel(app, model) {
 }
 
 export function credit(example) {
-  return example && h("span", {}, "Photo: ", example.source ? outsideLink(example.source, example.credit) : example.credit);
+  return example?.credit && h("span", {}, "Photo: ", example.source ? outsideLink(example.source, example.credit) : example.credit);
 }
 
 export function picturePanel(app) {
@@ -31,7 +31,7 @@ export function picturePanel(app) {
     const automatic = state.model === AUTO ? `${app.model().title}, chosen for this picture` : "Choose for each picture";
     const entries = [[AUTO, automatic], ...boot.models.map(({ id, title }) => [id, title])];
     const attributes = { "data-key": "model", "aria-label": "Model", onchange: (event) => chooseModel(app, event.target.value) };
-    return h("span", {}, "Model: ", backend.live ? h("select", attributes, options(entries, state.model)) : app.model().title);
+    return h("span", {}, "Model: ", backend.live && boot.models.length > 1 ? h("select", attributes, options(entries, state.model)) : app.model().title);
   }
 
   function draw() {
