@@ -8,8 +8,12 @@ from ipcqa_core.queriers.base import Observation
 from ipcqa_core.queriers.belief import Believer
 
 RIDGE = 0.01
-# Chosen on held-out pictures. With a softer belief, or without rivals, near ties go to whichever class is lucky.
-SHARPNESS, RIVALS, UNDECIDING = 4.0, 4, 0.3
+# Chosen on held-out pictures. The evidence counts about as it will after calibration, so that the pursuit stops adding
+# to it once the verdict is as sure as the belief. That is what makes the confidence mean something.
+EVIDENCE_SCALE, BELIEF_SCALE = 4.0, 1.5
+# What an answer is worth if it leaves the believed class behind a rival, or only just ahead. Otherwise near ties go to
+# whichever class is lucky. The lead that is wanted is a share of the belief's, up to a limit.
+RIVALS, BEHIND, JUST_AHEAD, LEAD_SHARE, AMPLE_LEAD = 4, 0.05, 0.3, 0.2, 0.8
 
 
 class TunedQuerier(Believer):
@@ -28,9 +32,9 @@ class TunedQuerier(Believer):
 
     def gains(self) -> Tensor:
         """IP-OMP's criterion with its sign, (B, Q). The inner product changes, so each step projects afresh."""
-        posterior, yes = self.evidence.softmax(dim=1), self.table.yes
+        posterior, yes = (EVIDENCE_SCALE * self.evidence).softmax(dim=1), self.table.yes
         mean = posterior @ yes.T
-        residual, remaining = (SHARPNESS * self.logits).softmax(dim=1) @ yes.T - mean, mean * (1 - mean) + RIDGE
+        residual, remaining = (BELIEF_SCALE * self.logits).softmax(dim=1) @ yes.T - mean, mean * (1 - mean) + RIDGE
         centred = (yes[self.asked] - mean.gather(1, self.asked)[..., None]) * self.answered[..., None]  # (B, T, C)
         overlaps = (centred * posterior[:, None]) @ yes.T  # (B, T, Q): <asked atom, atom>
         gram = overlaps.gather(2, self.asked[:, None].expand(-1, self.asked.shape[1], -1)) * self.answered[:, None]
@@ -45,16 +49,18 @@ class TunedQuerier(Believer):
         ).sqrt()
 
     def deciding(self) -> Tensor:
-        """The answers after which the believed class would be ahead of its nearest rivals, (B, Q)."""
+        """Up to 1, by how far each answer would put the believed class ahead of its nearest rivals. Shape (B, Q)."""
         believed = self.logits.argmax(dim=1, keepdim=True)
         rivals = self.evidence.scatter(1, believed, -torch.inf).topk(min(RIVALS, self.logits.shape[1] - 1)).indices
         classes = torch.cat([believed, rivals], dim=1)
         after = (0.5 + self.answers[:, None] * (self.table.yes.T[classes] - 0.5)).log()  # (B, 1 + rivals, Q)
         after += self.evidence.gather(1, classes)[..., None]
-        return after[:, 0] > after[:, 1:].amax(dim=1)
+        lead, (first, second) = after[:, 0] - after[:, 1:].amax(dim=1), self.logits.topk(2).values.split(1, dim=1)
+        reached = (lead / (LEAD_SHARE * (first - second)).clamp(1e-3, AMPLE_LEAD)).clamp_max(1)
+        return torch.where(lead > 0, JUST_AHEAD + (1 - JUST_AHEAD) * reached, BEHIND)
 
     def merits(self) -> Tensor:
-        worth = self.worth * torch.where(self.deciding(), 1, UNDECIDING)
+        worth = self.worth * self.deciding()
         return self.weighed(self.gains() * self.answers, worth)  # an atom helps if its sign is its answer's
 
     def observe(self, question: Tensor, value: Tensor) -> None:

@@ -3,7 +3,7 @@ import torch
 
 from ipcqa_core.classifiers.bayes import BayesTable
 from ipcqa_core.queriers.base import Observation, ask_questions
-from ipcqa_core.queriers.tuned_ip_omp import RIDGE, SHARPNESS, TunedQuerier
+from ipcqa_core.queriers.tuned_ip_omp import BELIEF_SCALE, EVIDENCE_SCALE, RIDGE, TunedQuerier
 
 
 def querier_for(seed, hidden=()):
@@ -19,11 +19,11 @@ def querier_for(seed, hidden=()):
 def test_gains_agree_with_a_literal_projection(seed):
     querier = querier_for(seed)
     asked = ask_questions(querier, querier.answers, 3).questions[0]
-    yes, posterior = querier.table.yes.double(), querier.evidence.softmax(dim=1)[0].double()
+    yes, posterior = querier.table.yes.double(), (EVIDENCE_SCALE * querier.evidence).softmax(dim=1)[0].double()
     mean = yes @ posterior
     gram = (yes - mean[:, None]) * posterior @ (yes - mean[:, None]).T
     gram.diagonal().copy_(mean * (1 - mean) + RIDGE)
-    correlations = yes @ (SHARPNESS * querier.logits).softmax(dim=1)[0].double() - mean
+    correlations = yes @ (BELIEF_SCALE * querier.logits).softmax(dim=1)[0].double() - mean
     projection = gram[:, asked] @ gram[asked][:, asked].inverse()
     expected = (correlations - projection @ correlations[asked]) / (gram - projection @ gram[asked]).diagonal().sqrt()
     unasked = ~torch.isin(torch.arange(12), asked)

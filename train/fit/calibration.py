@@ -14,7 +14,7 @@ from ipcqa_core.models.model import Model
 from ipcqa_core.models.weights import required
 from ipcqa_train.fit.samples import Samples
 
-CANDIDATES = torch.logspace(-0.8, 1.2, 81)
+CANDIDATES = torch.logspace(-1.5, 1.2, 109)
 MOST_DOUBT = 0.25
 SMOOTH_DEGREE = 3
 ENOUGH = 4000

@@ -75,6 +75,7 @@ def fit_region_answerer(questions: Sequence[str], regions: Regions, odds: Tensor
         answerer.head.bias[own] = torch.lerp(
             answerer.head.bias[own], answerer.witness.bias[own] - BORROWED_DOUBT, PIXEL_SHARE
         )
+    if regions.tokens.shape[1] > 1:
         for question, mates in _colour_mates(questions, odds).items():
             _borrow(answerer, question, mates)
     return answerer
