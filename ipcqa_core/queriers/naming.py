@@ -20,9 +20,16 @@ def clues(probe: Tensor, names: Tensor, scores: Tensor, yes: Tensor) -> Tensor:
     return torch.stack([names, said_yes @ yes.log() + said_no @ (1 - yes).log(), *padded], dim=2)
 
 
+def shared_out(logits: Tensor, probe: Tensor) -> Tensor:
+    """What the classes with pictures have in all goes to them as the probe says. Among those, names only add noise."""
+    pictured, others = logits.tensor_split([probe.shape[1]], dim=1)
+    return torch.cat([pictured.logsumexp(dim=1, keepdim=True) + probe.log_softmax(dim=1), others], dim=1)
+
+
 @dataclass(eq=False)
 class Naming(Statistics):
     weight: Tensor  # (4,): of each of the `clues`
+    bias: Tensor  # (C,): below zero for a class without pictures that would take those of a twin
     centres: Tensor  # (classes with pictures, width): the unit mean of their class tokens
 
     def likeness(self, summary: Tensor) -> Tensor:
@@ -30,4 +37,4 @@ class Naming(Statistics):
         return (F.normalize(summary.float()) @ self.centres.T).amax(dim=1)
 
     def belief(self, probe: Tensor, names: Tensor, scores: Tensor, yes: Tensor) -> Tensor:
-        return clues(probe, names, scores, yes) @ self.weight
+        return shared_out(clues(probe, names, scores, yes) @ self.weight, probe) + self.bias

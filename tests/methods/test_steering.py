@@ -47,7 +47,7 @@ def test_a_correction_never_raises_a_class_that_it_speaks_against(birds, wren, s
 def test_cant_tell_says_nothing_and_is_not_asked_again(cub, wren):
     second = cub.explain(wren).steps[1].question
     steps = cub.explain(wren, 20, answers={second: None}).steps
-    assert (steps[1].answer, steps[1].confidence) == (None, steps[0].confidence)
+    assert (steps[1].answer, steps[1].confidence) == (None, pytest.approx(steps[0].confidence))
     assert [step.question for step in steps].count(second) == 1
 
 

@@ -63,7 +63,7 @@ def test_retraining_embeds_nothing_again_reports_and_is_seeded(train, own_model,
 
 def test_every_method_names_photos_that_it_was_not_trained_on(train, tmp_path):
     photos = {
-        "bird": ("rock_wren", "eurasian_nuthatch", "osprey", "common_kingfisher"),
+        "bird": ("rock_wren", "northern_harrier", "osprey", "common_kingfisher"),
         "beast": ("cat", "horse", "kangaroo", "cow", "dog"),
     }
     for name, (*trained_on, tested) in photos.items():
@@ -99,7 +99,7 @@ def test_a_species_is_added_by_its_rows_alone(train, tmp_path, monkeypatch):
         "rock_wren",
         "osprey",
         "great_egret",
-        "eurasian_nuthatch",
+        "cow",
         "mute_swan",
         "purple_heron",
         "northern_harrier",

@@ -69,7 +69,7 @@ class Fitting:
         self.backbone = shared_backbone(card.backbone)
         self.seconds: dict[str, float] = {}
         self.samples: dict[Answerer, SampleSplit] = {}  # with out-of-fold answers
-        self.answers = torch.empty(0)  # our answerer's, out of fold
+        self.out_of_fold: Observation | None = None  # by our answerer and probe, of every training picture
         self.checkpoints: list[Path] = []
 
     def fit(self, methods: Sequence[Method], train: Split, looked: Split | None, locator: Locator | None) -> Model:
@@ -157,7 +157,7 @@ class Fitting:
                     model.with_weights(clip_answerer=clip_answerer),
                     clip_answerer.over(logits, features.embeddings),
                 )
-            self.answers = logits
+            self.out_of_fold = Observation(features.embeddings, logits, True, belief)
             self.samples[REGION_QA] = samples = data.samples(logits, True, belief)
             table = fit_bayes_table(logits, labels, odds)
             model = model.with_weights(probe=probe, region_answerer=fit(data.folds >= 0), bayes_table=table)
@@ -165,7 +165,7 @@ class Fitting:
 
     def _with_unpictured(self, model: Model, methods: Sequence[Method], data: Folded) -> Model:
         with self.stage("unpictured"):
-            model = with_unpictured(model, methods, data.split, data.held_out, self.answers)
+            model = with_unpictured(model, methods, data.split, data.held_out, required(self.out_of_fold, Observation))
         self.card.methods = {method.name: MethodRecord(training_seconds=0) for method in methods}
         self.card.shared_seconds = {name: round(seconds, 1) for name, seconds in self.seconds.items()}
         return model
