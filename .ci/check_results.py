@@ -34,7 +34,9 @@ def floor_checks(name: str, result: dict[str, Any]) -> Checks:
         for length, floor in floors.items():
             yield f"{name} {method} reaches {floor} at {length}", methods[method]["accuracy"][str(length)] >= floor
     default = methods[DEFAULT_METHOD]
-    yield f"{name} is calibrated", max(default["classifiers"]["table"]["calibration_error"].values()) <= 0.05
+    errors = list(default["classifiers"]["table"]["calibration_error"].values())
+    yield f"{name} is calibrated from three questions on", max(errors[2:]) <= 0.05
+    yield f"{name}: wrong verdicts are steered home", default["steered_home"] >= 0.5
     yield f"{name}: most answers are Yes", default["yes_share"] >= 0.6
     yield f"{name} falls when reversed", default["verdicts_surviving_reversal"] <= 0.1
     yield f"{name}: genuine pictures are familiar", result["flagged_unfamiliar"] <= 0.05

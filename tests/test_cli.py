@@ -43,7 +43,7 @@ def test_json_has_a_line_per_file_and_goes_on_after_a_bad_one(ipcqa, birds, expl
     assert bad == {"image": str(tmp_path / "empty.jpg"), "error": "The file is empty."}
     assert [first, last] == [birds.explain(WREN, 3).to_dict(), explainers["cifar10"].explain(DOG, 3).to_dict()]
     released = {"image", "model", "method", "label", "class_id", "confidence", "familiar", "steps"}
-    assert set(last) == released | {"group", "headline", "familiarity", "box", "out_of_view"}
+    assert set(last) == released | {"classifier", "group", "headline", "familiarity", "box", "out_of_view"}
     assert set(first) == {*last, "scientific_name", "link"}
     assert list(first["steps"][0])[:6] == ["question", "answer", "coefficient", "label", "class_id", "confidence"]
 

@@ -15,6 +15,13 @@ def test_the_docs_and_the_page_show_the_recorded_results():
     assert json.loads((RESULTS / "tables.json").read_bytes()) == [vars(section) for section in sections]
 
 
+def test_the_docs_show_the_recorded_audit():
+    page, audit = (ROOT / "docs" / "results.md").read_text("utf-8"), json.loads((RESULTS / "audit.json").read_bytes())
+    assert [
+        title for title, row in audit.items() if f"| {title} | {row['share']:.1%} | {row['of']:,} |" not in page
+    ] == []
+
+
 def test_the_readme_and_the_model_cards_show_them_too(explainers):
     readme = (ROOT / "README.md").read_text("utf-8")
     for name, result in RECORDED.items():
@@ -22,7 +29,7 @@ def test_the_readme_and_the_model_cards_show_them_too(explainers):
         figures = [
             *(accuracy[n] for n in ("3", "5", "10")),
             result["methods"]["evidence"]["accuracy"]["5"],
-            result["linear_probe"],
+            result["joined_probe"],
         ]
         assert " | ".join(f"{100 * figure:.1f}" for figure in figures) in readme
         for method, record in explainers[name].model.card.methods.items():

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ipcqa_assets import OUTSIDERS, SPECIES, rows_of
+from ipcqa_core.methods.free.lexicon import CLASS_NAMES, COMPOUNDS, PARENTS, SYNONYMS
 from ipcqa_core.models.card import BIRD, Card
 from ipcqa_core.support.names import plain, words
 from ipcqa_core.vision.focus import Features
@@ -51,11 +52,23 @@ def fit_recogniser(
     return recogniser.finished(), logits / temperature
 
 
+def _kind(name: str) -> str:
+    name = CLASS_NAMES.get(plain(name), plain(name))
+    return SYNONYMS.get(name, name)
+
+
+def _falls_under(kind: str, classes: set[str]) -> bool:
+    """A poodle is no outsider to a model that has dogs."""
+    wider = [*PARENTS.get(kind, ()), *COMPOUNDS.get(kind, ())]
+    return kind in classes or any(_falls_under(parent, classes) for parent in wider if parent != kind)
+
+
 def outsider_words(card: Card) -> tuple[list[str], list[str]]:
     """Things that are none of the classes, and for a bird model the other birds."""
     things, birds = ((OUTSIDERS / f"{name}.txt").read_text("utf-8").splitlines() for name in ("things", "birds"))
     if card.subject != BIRD:
-        return things, []
+        classes = set(map(_kind, card.labels))
+        return [thing for thing in things if not _falls_under(_kind(thing), classes)], []
     own, birds = set(map(plain, card.labels)), [*(row["name"] for row in rows_of(SPECIES)), *birds]
     return [thing for thing in things if thing not in words(BIRD)], [bird for bird in birds if plain(bird) not in own]
 
