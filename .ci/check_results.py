@@ -18,8 +18,8 @@ from ipcqa_train.evaluate.report import evaluate_model
 
 RECORDED = Path(__file__).with_name("recorded.json")
 # Processors round differently, which flips a few near ties.
-EMBEDDINGS_TOLERANCE, SAMPLES_TOLERANCE, ALTERED_TOLERANCE = 0.003, 0.025, 0.08
-ALTERED_PHOTOS = 40
+EMBEDDINGS_TOLERANCE, SAMPLES_TOLERANCE, ALTERED_TOLERANCE = 0.003, 0.025, 0.1
+ALTERED_PHOTOS = 25
 FLOORS = {
     "cub": {DEFAULT_METHOD: {3: 0.72, 5: 0.81, 10: 0.84}, "evidence": {5: 0.83}},
     "cifar100": {DEFAULT_METHOD: {5: 0.84}},

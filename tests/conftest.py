@@ -4,12 +4,14 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+import torch
 from playwright.sync_api import Error as PlaywrightError
 from playwright.sync_api import sync_playwright
 from samples import CLASSES, TABLE, WREN, example, save_views
 
 from ipcqa_core import Explainer
 from ipcqa_core.cli import main
+from ipcqa_core.vision.backbone import Backbone
 from ipcqa_core.vision.pictures import load_picture
 from ipcqa_train.benchmarks.serving import SERVE, running_server
 
@@ -18,6 +20,24 @@ from ipcqa_train.benchmarks.serving import SERVE, running_server
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("IPCQA_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def outsiders_embedded_once():
+    """Every training embeds the same thousand phrases."""
+    known, embed = {}, Backbone.embed_texts
+
+    def remembered(backbone, texts):
+        if len(texts) < 500:
+            return embed(backbone, texts)
+        own = known.setdefault(backbone.identity, {})
+        if new := [text for text in texts if text not in own]:
+            own.update(zip(new, embed(backbone, new), strict=True))
+        return torch.stack([own[text] for text in texts])
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Backbone, "embed_texts", remembered)
         yield
 
 

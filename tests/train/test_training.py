@@ -183,6 +183,7 @@ def test_cub_is_downloaded_checked_and_trained_on(train, stand_in, own_pictures,
     files["attributes.txt"] = b"1 has_coat::furry\n2 has_shell_color::red\n"
     files["CUB_200_2011/attributes/class_attribute_labels_continuous.txt"] = b"90 0\n5 80\n"
     content, requests = archive(files), []
+    monkeypatch.setattr("ipcqa_train.fit.model.outsider_words", lambda card: (["truck"], ["Kea"]))
     monkeypatch.setattr(torchvision.datasets.utils, "_get_redirect_url", lambda url, max_hops: url)
     monkeypatch.setattr(data_sets, "CUB_URL", stand_in(lambda request: requests.append(1) or (200, {}, content)))
     table = "class,question,answer\n001.Cat,fur,yes\n002.Crab,pincers,yes\n"
