@@ -138,7 +138,7 @@ def handicaps(beliefs: Tensor, labels: Tensor, pictured: int) -> Tensor:
 
 
 def clue_weights(evidence: Tensor, labels: Tensor, hidden: Tensor) -> Tensor:
-    """The weights under which the true classes are likeliest, if visitors bring `hidden` ones as often as the others."""
+    """Those under which the true classes are likeliest, if visitors bring `hidden` ones as often as the others."""
     evidence = evidence - evidence.mean(dim=1, keepdim=True)
     scale = evidence.std(dim=(0, 1))
     weight = torch.ones(len(scale), requires_grad=True)
