@@ -1,6 +1,8 @@
 """Runs an encoder. On a CPU its stock modules are converted to OpenVINO once, and the result is kept on disk."""
 
+import ctypes
 import hashlib
+import mmap
 import shutil
 import sys
 import tempfile
@@ -41,13 +43,18 @@ class Runner:
         self.converted = recipe.converts and self.device == "cpu"
         self.precision = precision if self.converted else torch.float32
         self.fingerprint = f"{recipe.name} {self.device} {self.precision}"
+        self._shapes: set[torch.Size] = set()
         self._lock = threading.Lock()  # one pass already fills every core
 
     @torch.no_grad()
     def __call__(self, inputs: Tensor) -> Tensor:
         with self._lock:
             if self.converted:
-                return torch.from_numpy(self._network(inputs.contiguous().numpy())[0])
+                outputs = torch.from_numpy(self._network(inputs.contiguous().numpy())[0])
+                if inputs.shape not in self._shapes:
+                    self._shapes.add(inputs.shape)
+                    _release_mapped(_conversion(self.recipe).with_suffix(".bin"))
+                return outputs
             return self._network(inputs.to(self.device)).cpu()
 
     @cached_property
@@ -65,6 +72,17 @@ class Runner:
             return _openvino().Core().compile_model(path, "CPU", settings)
         except RuntimeError as error:
             raise BackboneError(f"The encoder in {path.parent} cannot be loaded. Delete it. Cause: {error}") from error
+
+
+def _release_mapped(weights: Path) -> None:
+    """A first pass copies the weights into the kernels' layout, and the mapped file would stay resident beside them."""
+    if sys.platform == "linux":
+        name = bytes(weights.resolve())
+        for line in Path("/proc/self/maps").read_bytes().splitlines():
+            addresses, permissions = line.split()[:2]
+            if line.endswith(name) and b"w" not in permissions:
+                start, end = (int(address, 16) for address in addresses.split(b"-"))
+                ctypes.CDLL(None).madvise(ctypes.c_void_p(start), ctypes.c_size_t(end - start), mmap.MADV_DONTNEED)
 
 
 def _openvino() -> Any:
