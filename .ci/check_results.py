@@ -18,7 +18,7 @@ from ipcqa_train.evaluate.report import evaluate_model
 
 RECORDED = Path(__file__).with_name("recorded.json")
 # Processors round differently, which flips a few near ties.
-EMBEDDINGS_TOLERANCE, SAMPLES_TOLERANCE, ALTERED_TOLERANCE = 0.003, 0.025, 0.1
+TOLERANCES = {"embeddings": 0.003, "accuracy": 0.025, "altered": 0.1}
 ALTERED_PHOTOS = 25
 FLOORS = {
     "cub": {DEFAULT_METHOD: {3: 0.72, 5: 0.81, 10: 0.84}, "evidence": {5: 0.83}},
@@ -42,15 +42,13 @@ def floor_checks(name: str, result: dict[str, Any]) -> Checks:
     yield f"{name}: genuine pictures are familiar", result["flagged_unfamiliar"] <= 0.05
 
 
-def embedding_checks(name: str, shared: Path, recorded: dict[str, Any]) -> Checks:
+def embedding_figures(name: str, shared: Path) -> dict[str, float]:
+    """The files hold central squares, so on CUB these differ from the results, for which the subject was found."""
     methods = evaluate_model(name, shared / "embeddings")["methods"]
-    yield f"{name} has the recorded methods", methods.keys() == recorded["methods"].keys() - ROW_METHODS.keys()
-    for method, measured in methods.items():
-        gaps = [abs(share - recorded["methods"][method]["accuracy"][n]) for n, share in measured["accuracy"].items()]
-        yield f"{name} {method} is as recorded", max(gaps) <= EMBEDDINGS_TOLERANCE
+    return {f"{name} {method} at {n}": own["accuracy"][str(n)] for method, own in methods.items() for n in (3, 10, 20)}
 
 
-def sample_figures(shared: Path) -> dict[str, dict[str, float]]:
+def measured_figures(shared: Path) -> dict[str, dict[str, float]]:
     accuracy, work = {}, tempfile.TemporaryDirectory()
     for name in FLOORS:
         shutil.unpack_archive(shared / "samples" / f"{name}.tar", samples := Path(work.name))
@@ -59,22 +57,25 @@ def sample_figures(shared: Path) -> dict[str, dict[str, float]]:
         for method, measured in result["methods"].items():
             accuracy |= {f"{name} {method} at {n}": measured["accuracy"][str(n)] for n in (5, 20)}
     altered = Audit(samples, shared / "cub", None, ALTERED_PHOTOS).run(["altered"])
-    return {"accuracy": accuracy, "altered": {title: figure["share"] for title, figure in altered.items()}}
+    return {
+        "accuracy": accuracy,
+        "altered": {title: figure["share"] for title, figure in altered.items()},
+        "embeddings": {title: share for name in FLOORS for title, share in embedding_figures(name, shared).items()},
+    }
 
 
 def checks(shared: Path) -> Checks:
     for name, result in json.loads((RESULTS / "results.json").read_bytes()).items():
         yield from floor_checks(name, result)
-        yield from embedding_checks(name, shared, result)
-    figures, recorded = sample_figures(shared), json.loads(RECORDED.read_bytes())
-    for kind, tolerance in (("accuracy", SAMPLES_TOLERANCE), ("altered", ALTERED_TOLERANCE)):
+    figures, recorded = measured_figures(shared), json.loads(RECORDED.read_bytes())
+    for kind, tolerance in TOLERANCES.items():
         for title, then in recorded[kind].items():
             yield f"{title} is {figures[kind][title]}, and was {then}", abs(figures[kind][title] - then) <= tolerance
 
 
 def main(shared: Path, *options: str) -> None:
     if "--record" in options:
-        RECORDED.write_text(json.dumps(sample_figures(shared), indent=1, ensure_ascii=False) + "\n", "utf-8")
+        RECORDED.write_text(json.dumps(measured_figures(shared), indent=1, ensure_ascii=False) + "\n", "utf-8")
     elif failed := [title for title, held in checks(shared) if not held]:
         sys.exit("\n".join(["These checks failed:", *failed]))
     else:
