@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Self
 
 from ipcqa_core.explainer import Explainer
-from ipcqa_core.methods.familiarity import LEAST_BIRD_MARGIN, bird_margin
+from ipcqa_core.methods.familiarity import shows_a_bird
 from ipcqa_core.models.folder import SHIPPED
 from ipcqa_core.vision.framing import Crop
 from ipcqa_core.vision.pictures import PictureSource
@@ -45,7 +45,7 @@ class Chooser:
         if sight.is_thumbnail and (small := [e for e in others if e.model.card.thumbnails]):
             birds, others = [], small
         widest = max(birds, key=lambda e: len(e.model.card.labels), default=None)
-        if not own and widest and (not others or _shows_a_bird(widest, sight)):
+        if not own and widest and (not others or shows_a_bird(widest.model, widest.focus(sight).features.embeddings)):
             return widest
         return max(own or others, key=lambda e: _fit(e, sight))
 
@@ -59,10 +59,6 @@ class Chooser:
         best_name = chosen.model.weights.recogniser.zero_shot(chosen.focus(sight).features.embeddings).argmax()
         lacks_it = chosen.model.card.class_ids[int(best_name)] not in card.class_ids
         return chosen.model.name if card.data_set and chosen.model.card.other_birds and lacks_it else None
-
-
-def _shows_a_bird(explainer: Explainer, sight: Sight) -> bool:
-    return bool(bird_margin(explainer.model, explainer.focus(sight).features.embeddings) >= LEAST_BIRD_MARGIN)
 
 
 def _fit(explainer: Explainer, sight: Sight) -> tuple[bool, float]:

@@ -17,12 +17,12 @@ LEAST_BIRD_MARGIN, LEAST_SHARP_MARGIN, LEAST_SPECIES_MARGIN = 3.5, -2.25, -1.1
 LIKENESS_WEIGHT, USUAL_LIKENESS = 14.0, 0.58
 
 
-def bird_margin(model: Model, embeddings: Tensor) -> Tensor:
-    """The best name of any bird against the best of anything else, (B,). For a model with `other_birds`."""
+def shows_a_bird(model: Model, embeddings: Tensor) -> Tensor:
+    """Whether the best name of any bird beats the best of anything else, (B,). For a model with `other_birds`."""
     recogniser, things = model.weights.recogniser, len(model.card.outsiders)
     outside = recogniser.outsider_logits(embeddings)
     birds = torch.cat([recogniser.zero_shot(embeddings), outside[:, things:]], dim=1)
-    return birds.amax(dim=1) - outside[:, :things].amax(dim=1)
+    return birds.amax(dim=1) - outside[:, :things].amax(dim=1) >= LEAST_BIRD_MARGIN
 
 
 def _species_margin(model: Model, naming: Naming, features: Features) -> Tensor:
@@ -42,8 +42,7 @@ def familiar(model: Model, features: Features, sharp: bool = False) -> Tensor:
     recogniser, embeddings = model.weights.recogniser, features.embeddings
     # The training pictures say nothing of classes without pictures, nor thumbnails of sharp photos.
     if naming := model.weights.naming:
-        is_bird = bird_margin(model, embeddings) >= LEAST_BIRD_MARGIN
-        return is_bird & (_species_margin(model, naming, features) >= LEAST_SPECIES_MARGIN)
+        return shows_a_bird(model, embeddings) & (_species_margin(model, naming, features) >= LEAST_SPECIES_MARGIN)
     if sharp and model.card.thumbnails and recogniser.name_trust:
         return recogniser.name_margin(embeddings) >= LEAST_SHARP_MARGIN
     return recogniser.familiar(embeddings)
@@ -55,5 +54,4 @@ def familiarity(model: Model, features: Features, sharp: bool) -> Familiarity:
         return Familiarity.KNOWN
     if not model.card.other_birds:
         return Familiarity.UNKNOWN
-    is_bird = bird_margin(model, features.embeddings) >= LEAST_BIRD_MARGIN
-    return Familiarity.UNKNOWN_BIRD if is_bird else Familiarity.NOT_A_BIRD
+    return Familiarity.UNKNOWN_BIRD if shows_a_bird(model, features.embeddings) else Familiarity.NOT_A_BIRD

@@ -3,9 +3,7 @@
 import ctypes
 import hashlib
 import mmap
-import shutil
 import sys
-import tempfile
 import threading
 import warnings
 from collections.abc import Callable, Sequence
@@ -20,6 +18,7 @@ from filelock import FileLock
 from torch import Tensor, nn
 
 from ipcqa_core.errors import BackboneError
+from ipcqa_core.support.scratch import scratch_path
 from ipcqa_core.support.terminal import say
 from ipcqa_core.vision.device import choose_device
 
@@ -53,9 +52,13 @@ class Runner:
                 outputs = torch.from_numpy(self._network(inputs.contiguous().numpy())[0])
                 if inputs.shape not in self._shapes:
                     self._shapes.add(inputs.shape)
-                    _release_mapped(_conversion(self.recipe).with_suffix(".bin"))
+                    _release_mapped(self._path.with_suffix(".bin"))
                 return outputs
             return self._network(inputs.to(self.device)).cpu()
+
+    @cached_property
+    def _path(self) -> Path:
+        return _conversion(self.recipe)
 
     @cached_property
     def _network(self) -> Any:
@@ -67,11 +70,12 @@ class Runner:
             "ENABLE_HYPER_THREADING": True,  # the count above is the limit
             "ENABLE_CPU_PINNING": False,  # two processes would share the first cores
         }
-        path = _conversion(self.recipe)
         try:
-            return _openvino().Core().compile_model(path, "CPU", settings)
+            return _openvino().Core().compile_model(self._path, "CPU", settings)
         except RuntimeError as error:
-            raise BackboneError(f"The encoder in {path.parent} cannot be loaded. Delete it. Cause: {error}") from error
+            raise BackboneError(
+                f"The encoder in {self._path.parent} cannot be loaded. Delete it. Cause: {error}"
+            ) from error
 
 
 def _release_mapped(weights: Path) -> None:
@@ -105,14 +109,13 @@ def _conversion(recipe: Recipe) -> Path:
             shape = [-1 if axis in recipe.free_axes else length for axis, length in enumerate(recipe.example.shape)]
             with warnings.catch_warnings(action="ignore"), torch.no_grad():  # the tracer warns of every `if`
                 model = openvino.convert_model(network, example_input=recipe.example, input=[shape])
-            for leftover in root.glob("draft-*"):
-                shutil.rmtree(leftover)
-            draft = Path(tempfile.mkdtemp(prefix="draft-", dir=root))
-            try:
-                openvino.save_model(model, draft / "encoder.xml", compress_to_fp16=False)
-            except RuntimeError as error:
-                raise BackboneError(
-                    f"The encoder cannot be saved in {root}. Is the disk full? Cause: {error}"
-                ) from error
-            draft.rename(folder)
+            with scratch_path(root, "draft-") as draft:
+                draft.mkdir()
+                try:
+                    openvino.save_model(model, draft / "encoder.xml", compress_to_fp16=False)
+                except RuntimeError as error:
+                    raise BackboneError(
+                        f"The encoder cannot be saved in {root}. Is the disk full? Cause: {error}"
+                    ) from error
+                draft.rename(folder)
     return folder / "encoder.xml"

@@ -36,7 +36,7 @@ def test_patches_are_encoded_as_in_stock_timm_at_any_shape(precision, least):
 
 def test_a_conversion_is_made_once_silently_and_damage_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.cached_assets_path", lambda *names: tmp_path)
-    (tmp_path / "draft-killed").mkdir()
+    (tmp_path / "draft-0123abcd").mkdir()
     layer, builds, inputs = nn.Linear(3, 2), [], torch.randn(5, 3)
     recipe = Recipe("layer", lambda: builds.append(1) or layer, torch.zeros(2, 3), free_axes=(0,))
     for _ in range(2):
