@@ -1,4 +1,4 @@
-"""The shipped models, tables, word lists, examples, audit labels and results. Installs as `ipcqa_assets`."""
+"""The shipped models, ranges, tables, word lists, examples, audit labels and results. Installs as `ipcqa_assets`."""
 
 import csv
 from pathlib import Path
@@ -9,6 +9,7 @@ SPECIES = QUESTIONS / "species.csv"
 EXAMPLES = Path(__file__).parent / "examples"
 OUTSIDERS = Path(__file__).parent / "outsiders"
 WORDS = Path(__file__).parent / "words"
+RANGES = Path(__file__).parent / "ranges"
 AUDITS = Path(__file__).parent / "audits"
 RESULTS = Path(__file__).parent / "results"
 

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import Self
 
 from ipcqa_core.explainer import Explainer
-from ipcqa_core.methods.familiarity import shows_a_bird
+from ipcqa_core.methods.familiarity import shows_a_bird, shows_another_animal
 from ipcqa_core.models.folder import SHIPPED
+from ipcqa_core.vision.focus import focus_on
 from ipcqa_core.vision.framing import Crop
 from ipcqa_core.vision.pictures import PictureSource
 from ipcqa_core.vision.sight import Sight, sight_of
@@ -45,7 +46,7 @@ class Chooser:
         if sight.is_thumbnail and (small := [e for e in others if e.model.card.thumbnails]):
             birds, others = [], small
         widest = max(birds, key=lambda e: len(e.model.card.labels), default=None)
-        if not own and widest and (not others or shows_a_bird(widest.model, widest.focus(sight).features.embeddings)):
+        if not own and widest and (not others or _finds_a_bird(widest, sight)):
             return widest
         return max(own or others, key=lambda e: _fit(e, sight))
 
@@ -59,6 +60,13 @@ class Chooser:
         best_name = chosen.model.weights.recogniser.zero_shot(chosen.focus(sight).features.embeddings).argmax()
         lacks_it = chosen.model.card.class_ids[int(best_name)] not in card.class_ids
         return chosen.model.name if card.data_set and chosen.model.card.other_birds and lacks_it else None
+
+
+def _finds_a_bird(explainer: Explainer, sight: Sight) -> bool:
+    """In a picture of another animal there is no search: its eyes and legs would each be looked at as a small bird."""
+    if shows_another_animal(explainer.model, focus_on(sight, explainer.backbone, None).features.embeddings):
+        return False
+    return bool(shows_a_bird(explainer.model, explainer.focus(sight).features.embeddings))
 
 
 def _fit(explainer: Explainer, sight: Sight) -> tuple[bool, float]:

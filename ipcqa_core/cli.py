@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs, so the page and training load only when asked for."""
 
+import atexit
+import gc
 import io
 import json
 import sys
@@ -191,18 +193,24 @@ def audit(
 def benchmark(
     only: Annotated[
         list[str] | None,
-        Option(help="Comma-separated: speed, start, load, training, precision. Default: speed, start."),
+        Option(
+            help="Comma-separated: speed (or its parts library, page), start, processors, load, training, precision. "
+            "Default: speed, start."
+        ),
     ] = None,
     pictures: Annotated[
-        Path | None, Option(help="For training: class folders of up to 400 pictures. For precision: CUB.")
+        Path | None, Option(help="For training: class folders of up to 400 pictures. For precision: CUB or CIFAR.")
     ] = None,
     questions: Annotated[Path | None, Option(help="For training: their question table.")] = None,
+    embeddings: Embeddings = None,
+    per_class: Annotated[int | None, Option(min=1, help="For precision: at most this many pictures a class.")] = None,
     as_json: Json = False,
 ) -> None:
     """Measure speed and memory, each figure beside its baseline."""
     from ipcqa_train.benchmarks import run_benchmarks
 
-    run_benchmarks(",".join(only or ["speed", "start"]).split(","), pictures, questions, as_json)
+    names = ",".join(only or ["speed", "start"]).split(",")
+    run_benchmarks(names, pictures, questions, embeddings, per_class, as_json)
 
 
 @space.command("export")
@@ -255,6 +263,9 @@ def download_examples() -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # torch brings a million lasting objects. Python would go through them again and again: 2 s of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has ✓
     try:

@@ -11,8 +11,8 @@ from ipcqa_core.classifiers.base import Classifier
 from ipcqa_core.classifiers.history import History, value_of
 from ipcqa_core.errors import PictureError, UsageError
 from ipcqa_core.explanation import Explanation, checked_length
-from ipcqa_core.methods.contrast import Contrast, contrast, history_of
-from ipcqa_core.methods.deciding import deciding_questions, unfit_questions
+from ipcqa_core.methods.contrast import Contrast, contrast
+from ipcqa_core.methods.deciding import deciding_by_length
 from ipcqa_core.methods.familiarity import familiarity
 from ipcqa_core.methods.free_questions import Answer, answer_question
 from ipcqa_core.methods.game import Turn, next_turn
@@ -24,6 +24,7 @@ from ipcqa_core.models.card import DEFAULT_LENGTH
 from ipcqa_core.models.folder import load_model
 from ipcqa_core.models.model import Model
 from ipcqa_core.models.weights import required
+from ipcqa_core.queriers.base import Observation
 from ipcqa_core.support.names import index_of
 from ipcqa_core.vision.backbone import Backbone, shared_backbone
 from ipcqa_core.vision.focus import Focus, focus_on, has_focus
@@ -138,7 +139,7 @@ class Explainer:
         corrections = dict(self._numbered(row, (answers or {}).items()))
         sight = self.look(image, crop)
         focus = self.focus(sight)
-        seen = row.observe(model, focus.features)
+        seen = self._observe(row, sight)
         if keep is not None or not corrections:
             kept = [question for question, _ in self._numbered(row, ((text, None) for text in keep or ()))][:longest]
         else:
@@ -222,7 +223,8 @@ class Explainer:
 
     def familiarity(self, image: PictureSource | Sight) -> Familiarity:
         sight = self.look(image)
-        return familiarity(self.model, self.focus(sight).features, sharp=not sight.is_thumbnail)
+        features, sharp = self.focus(sight).features, not sight.is_thumbnail
+        return sight.once((self.model, familiarity), lambda: familiarity(self.model, features, sharp))
 
     def is_familiar(self, image: PictureSource | Sight) -> bool:
         return self.familiarity(image) is Familiarity.KNOWN
@@ -250,7 +252,7 @@ class Explainer:
         """What a Yes or No method answers to some of its questions, whether or not it would ask them."""
         row = find_method(self.model, method)
         numbered = self._numbered(row, ((question, None) for question in questions))
-        scores = row.answerer.scores(self.model.weights, self.focus(self.look(image)).features)[0].tolist()
+        scores = self._observe(row, self.look(image)).scores[0].tolist()
         return {text: scores[n] > 0 if scores[n] else None for text, (n, _) in zip(questions, numbered, strict=True)}
 
     def classify(self, pairs: Pairs, method: str | None = None, classifier: str | None = None) -> Guess:
@@ -310,11 +312,7 @@ class Explainer:
         UsageError
             If the explanation's answers are not Yes or No.
         """
-        model, row = self.model, find_method(self.model, explanation.method)
-        judge = required(row.classifier(model, explanation.classifier), Classifier)
-        probabilities = judge.probabilities(history_of(model, row, explanation))[:, -1]
-        question = int(deciding_questions(model, row, probabilities, unfit_questions(model, row, explanation)))
-        return row.answerer.questions(model)[question] if question >= 0 else None
+        return deciding_by_length(self.model, explanation, [explanation.length])[0]
 
     def play(self, pairs: Pairs = (), rejected: Iterable[str] = ()) -> Turn:
         """Take a turn of the game, in which a person gives the `pairs` and has `rejected` some guesses.
@@ -331,6 +329,10 @@ class Explainer:
         """
         card, history = self.model.card, self._history(find_method(self.model, GAME_METHOD), pairs)
         return next_turn(self.model, history, {index_of(n, "class", card.class_ids, card.labels) for n in rejected})
+
+    def _observe(self, method: Method, sight: Sight) -> Observation:
+        model = self.model
+        return sight.once((model, method.answerer), lambda: method.observe(model, self.focus(sight).features))
 
     def _history(self, method: Method, pairs: Pairs) -> History:
         numbered = self._numbered(method, pairs)

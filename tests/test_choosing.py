@@ -8,6 +8,7 @@ from ipcqa_core import Chooser, Explainer
 from ipcqa_core.methods.groups import lead_of
 from ipcqa_core.methods.stages import top_guesses
 from ipcqa_core.vision.pictures import load_picture
+from ipcqa_core.vision.sight import Sight
 
 
 @pytest.fixture(scope="module")
@@ -22,6 +23,16 @@ def test_a_picture_goes_to_the_model_that_has_its_class(chooser, name, model):
 
 def test_a_thumbnail_goes_to_a_model_of_thumbnails(chooser):
     assert chooser.choose(ImageOps.fit(load_picture(KINGFISHER), (32, 32))).model.name == "cifar10"
+
+
+def test_another_animal_is_encoded_once_and_scenery_is_searched_for_a_bird(chooser):
+    passes = []
+    dog = Sight(load_picture(DOG), recall=lambda _, pixels, encode: passes.append(pixels.shape) or encode(pixels))
+    chooser.choose(dog).explain(dog)
+    assert len(passes) == 2
+    scene = load_picture(WREN).resize((2400, 1600), box=(0, 0, 90, 60))
+    scene.paste(ImageOps.contain(load_picture(KINGFISHER), (400, 400)), (1900, 100))
+    assert chooser.choose(scene).explain(scene).label == "Common Kingfisher"
 
 
 def test_a_users_model_takes_part(chooser, own_model):
@@ -66,5 +77,5 @@ def test_the_group_leads_only_when_it_is_likely_and_no_species_is(birds, shares,
     card, names = birds.model.card, ("Rufous Hummingbird", "Ruby-throated Hummingbird", "Mallard")
     probabilities = torch.zeros(len(card.labels))
     probabilities[[card.labels.index(name) for name in names]] = torch.tensor(shares)
-    lead = lead_of(card, top_guesses(card, probabilities)[0], probabilities)
+    lead = lead_of(birds.model, top_guesses(card, probabilities)[0], probabilities)
     assert (lead.text, lead.confidence) == (text, pytest.approx(confidence))

@@ -7,9 +7,8 @@ import torch
 from torch import Tensor
 
 from ipcqa_core.classifiers.base import Classifier
-from ipcqa_core.classifiers.history import History, value_of
-from ipcqa_core.errors import UsageError
-from ipcqa_core.methods.deciding import unfit_questions
+from ipcqa_core.classifiers.history import History
+from ipcqa_core.methods.deciding import history_of, unfit_questions
 from ipcqa_core.methods.record import ExplanationRecord
 from ipcqa_core.methods.registry import Method, find_method
 from ipcqa_core.models.model import Model
@@ -37,20 +36,10 @@ class Contrast:
     separating: Difference | None  # the best unasked question, with the answer that would favour the verdict
 
 
-def history_of(model: Model, method: Method, explanation: ExplanationRecord) -> History:
-    if not method.answerer.binary:
-        raise UsageError(f"The method {method.name} has no Yes or No answers to weigh against a class.")
-    texts, steps = method.answerer.questions(model), explanation.steps
-    return History(
-        torch.tensor([[texts.index(step.question) for step in steps]]),
-        torch.tensor([[value_of(step.answer) for step in steps]]),
-        torch.arange(len(steps))[None] >= explanation.length,
-    )
-
-
 def contrast(model: Model, explanation: ExplanationRecord, rival_name: str) -> Contrast:
     method, card = find_method(model, explanation.method), model.card
-    history, verdict = history_of(model, method, explanation), card.class_ids.index(explanation.class_id)
+    history = history_of(model, method, explanation, [explanation.length])
+    verdict = card.class_ids.index(explanation.class_id)
     rival = index_of(rival_name, "class", card.class_ids, card.labels)
     table, texts, written = (
         method.answerer.bayes_table(model),
@@ -65,7 +54,7 @@ def contrast(model: Model, explanation: ExplanationRecord, rival_name: str) -> C
 
     classifier = required(method.classifier(model, explanation.classifier), Classifier)
     against = [difference(*pair) for pair in reasons(model, method, classifier, history, verdict, rival)]
-    widths = (gaps * written_gaps).masked_fill(unfit_questions(model, method, explanation)[0], 0)
+    widths = (gaps * written_gaps).masked_fill(unfit_questions(model, method, explanation, history)[0], 0)
     widest = int(widths.argmax())
     separating = difference(widest, float(gaps[widest].sign())) if widths[widest] > 0 else None
     return Contrast(card.labels[verdict], card.labels[rival], tuple(against), separating)

@@ -1,12 +1,17 @@
 """The question that a person should answer next: the one that best separates the leading candidates."""
 
+from collections.abc import Sequence
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from ipcqa_core.answerers.region_qa import RegionQA
+from ipcqa_core.classifiers.base import Classifier
+from ipcqa_core.classifiers.history import History, value_of
+from ipcqa_core.errors import UsageError
 from ipcqa_core.methods.record import ExplanationRecord
-from ipcqa_core.methods.registry import Method
+from ipcqa_core.methods.registry import Method, find_method
 from ipcqa_core.models.model import Model
 from ipcqa_core.models.weights import required
 from ipcqa_core.queriers.tuned_ip_omp import EVIDENCE_SCALE
@@ -16,7 +21,7 @@ RIVALS = 5
 
 
 def deciding_questions(model: Model, method: Method, probabilities: Tensor, unfit: Tensor) -> Tensor:
-    """For each row of (B, C), a question or -1. `unfit`, (B, Q), marks those that are asked or out of view.
+    """For each row of (B, C), a question or -1. `unfit` is (B, Q).
 
     Whoever answers doubts the verdict. So it is the question that would raise its rivals most, each if it is the true
     class and the person answers by its written row.
@@ -32,11 +37,35 @@ def deciding_questions(model: Model, method: Method, probabilities: Tensor, unfi
     return torch.where(best.values > 0, best.indices, -1)
 
 
-def unfit_questions(model: Model, method: Method, explanation: ExplanationRecord) -> Tensor:
-    """Shape (1, Q)."""
-    texts, asked = method.answerer.questions(model), {step.question for step in explanation.steps}
-    unfit = torch.tensor([[text in asked for text in texts]])
+def deciding_by_length(model: Model, explanation: ExplanationRecord, lengths: Sequence[int]) -> list[str | None]:
+    method = find_method(model, explanation.method)
+    history, texts = history_of(model, method, explanation, lengths), method.answerer.questions(model)
+    judge = required(method.classifier(model, explanation.classifier), Classifier)
+    last_rows = [len(explanation.stages[length - 1].steps) - 1 for length in lengths]
+    probabilities = judge.probabilities(history)[torch.arange(len(lengths)), last_rows]
+    questions = deciding_questions(model, method, probabilities, unfit_questions(model, method, explanation, history))
+    return [texts[question] if question >= 0 else None for question in questions.tolist()]
+
+
+def history_of(model: Model, method: Method, explanation: ExplanationRecord, lengths: Sequence[int]) -> History:
+    """The rows at each of the lengths. The shorter ones are filled up with their last."""
+    if not method.answerer.binary:
+        raise UsageError(f"The method {method.name} has no Yes or No answers to weigh against a class.")
+    numbers = {text: number for number, text in enumerate(method.answerer.questions(model))}
+    stages = [explanation.stages[length - 1].steps for length in lengths]
+    most = max(map(len, stages))
+    stages = [steps + steps[-1:] * (most - len(steps)) for steps in stages]
+    return History(
+        torch.tensor([[numbers[step.question] for step in steps] for steps in stages]),
+        torch.tensor([[value_of(step.answer) for step in steps] for steps in stages]),
+        torch.arange(most) >= torch.tensor(lengths)[:, None],
+    )
+
+
+def unfit_questions(model: Model, method: Method, explanation: ExplanationRecord, history: History) -> Tensor:
+    """Those that are asked or out of view, (B, Q)."""
+    unfit = torch.zeros(len(history), len(method.answerer.questions(model)), dtype=torch.bool)
     if method.answerer.looks:
         hidden = [index for index in range(len(REGIONS)) if part_of(index) in explanation.out_of_view]
         unfit |= torch.isin(required(model.weights.region_answerer, RegionQA).region, torch.tensor(hidden))
-    return unfit
+    return unfit.scatter(1, history.questions, True)

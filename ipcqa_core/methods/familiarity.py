@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from ipcqa_core.methods.answering import REGION_QA
+from ipcqa_core.methods.free.lexicon import SYNONYMS, facts_of
 from ipcqa_core.methods.record import Familiarity
 from ipcqa_core.models.model import Model
 from ipcqa_core.models.weights import required
@@ -23,6 +24,14 @@ def shows_a_bird(model: Model, embeddings: Tensor) -> Tensor:
     outside = recogniser.outsider_logits(embeddings)
     birds = torch.cat([recogniser.zero_shot(embeddings), outside[:, things:]], dim=1)
     return birds.amax(dim=1) - outside[:, :things].amax(dim=1) >= LEAST_BIRD_MARGIN
+
+
+def shows_another_animal(model: Model, embedding: Tensor) -> bool:
+    """Whether that is the best of all names for one picture. Not a person, who may hold a bird."""
+    recogniser, card = model.weights.recogniser, model.card
+    best = int(torch.cat([recogniser.outsider_logits(embedding), recogniser.zero_shot(embedding)], dim=1).argmax())
+    facts = facts_of(SYNONYMS.get(word := card.outsiders[best].lower(), word)) if best < len(card.outsiders) else {}
+    return "animal" in facts and "person" not in facts
 
 
 def _species_margin(model: Model, naming: Naming, features: Features) -> Tensor:

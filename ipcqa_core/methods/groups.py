@@ -3,21 +3,17 @@
 from torch import Tensor
 
 from ipcqa_core.methods.record import Guess, Lead
-from ipcqa_core.models.card import Card
+from ipcqa_core.models.model import Model
 
 LIKELY_SPECIES, LIKELY_GROUP = 0.6, 0.7
 
 
-def lead_of(card: Card, verdict: Guess, probabilities: Tensor) -> Lead:
+def lead_of(model: Model, verdict: Guess, probabilities: Tensor) -> Lead:
     """`probabilities` is (C,)."""
     if verdict.species is None or verdict.confidence >= LIKELY_SPECIES:
         return Lead(verdict.label, verdict.confidence)
     group = verdict.species.group
-    shares = {
-        label: share
-        for name, label, share in zip(card.class_ids, card.labels, probabilities.tolist(), strict=True)
-        if name in card.species and card.species[name].group == group
-    }
+    shares = {model.card.labels[n]: float(probabilities.numpy()[n]) for n in model.groups[group]}
     if (total := sum(shares.values())) < LIKELY_GROUP:
         return Lead(verdict.label, verdict.confidence)
     names = sorted(shares, key=lambda label: -shares[label])[:2]

@@ -68,6 +68,6 @@ def stages_of(
     def stage(n: int, count: int, *rows: list) -> Stage:
         guesses = top_guesses(card, final[n])
         tested = accuracy[n] if accuracy and guesses[0].class_id in card.pictured else None
-        return Stage(tuple(islice(map(step, *rows), count)), guesses, lead_of(card, guesses[0], final[n]), tested)
+        return Stage(tuple(islice(map(step, *rows), count)), guesses, lead_of(model, guesses[0], final[n]), tested)
 
     return tuple(map(stage, range(lengths), counts.tolist(), *columns))

@@ -29,6 +29,15 @@ class Model:
     def written_odds(self) -> Tensor:
         return written_odds(self.card)
 
+    @cached_property
+    def groups(self) -> dict[str, list[int]]:
+        """The classes in each group of species."""
+        groups: dict[str, list[int]] = {}
+        for number, class_id in enumerate(self.card.class_ids):
+            if species := self.card.species.get(class_id):
+                groups.setdefault(species.group, []).append(number)
+        return groups
+
     def with_weights(self, **changes: Any) -> "Model":
         return replace(self, weights=replace(self.weights, **changes))
 

@@ -1,8 +1,9 @@
 """Where things go on the photograph. The page and the figures draw the same layout."""
 
-import math
 from dataclasses import dataclass
 from functools import lru_cache
+
+import numpy as np
 
 from ipcqa_core.methods.record import ExplanationRecord, Step
 from ipcqa_core.vision.framing import Box
@@ -13,7 +14,7 @@ SMALL_SUBJECT = 0.5  # of the picture's shorter edge
 SMALL_WINDOW = 0.45  # of its area
 LARGE_SUBJECT = 0.7  # of its area
 CLOSE_UP = 0.26  # of the subject's longer edge
-_GRID = [(x / 40, y / 40) for x in range(41) for y in range(41)]
+_GRID = np.array([(x / 40, y / 40) for x in range(41) for y in range(41)])
 
 
 @dataclass(frozen=True)
@@ -78,16 +79,17 @@ def spread(spots: tuple[Point, ...]) -> tuple[Point, ...]:
     if not spots:
         return ()
     taken, spot = spread(spots[:-1]), spots[-1]
+    xs, ys = np.vstack([spot, _GRID]).T
 
-    def is_free(place: Point) -> bool:
-        inside = all(PIN / 2 <= share <= 1 - PIN / 2 for share in place)
-        return inside and all(math.dist(place, other) >= PIN for other in taken)
+    def distances(x: float, y: float) -> np.ndarray:
+        return np.sqrt((xs - x) ** 2 + (ys - y) ** 2)
 
-    def detour(place: Point) -> float:
-        """Outwards is cheaper, where a pin hides less of the subject."""
-        return math.dist(place, spot) - math.dist(place, (0.5, 0.5)) / 3
-
-    return *taken, spot if is_free(spot) else next(filter(is_free, sorted(_GRID, key=detour)))
+    free = np.maximum(abs(xs - 0.5), abs(ys - 0.5)) <= (1 - PIN) / 2
+    for other in taken:
+        free &= distances(*other) >= PIN
+    detours = distances(*spot) - distances(0.5, 0.5) / 3  # outwards is cheaper, where a pin hides less of the subject
+    best = 0 if free[0] else np.where(free, detours, np.inf).argmin()
+    return *taken, (float(xs[best]), float(ys[best]))
 
 
 def _centre(box: Box) -> Point:

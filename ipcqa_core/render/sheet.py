@@ -27,7 +27,8 @@ def saved(figure: Figure, file_format: str, dpi: int) -> bytes:
     content = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure.savefig(content, format=file_format, dpi=dpi)
+        quick: dict[str, Any] = {"pil_kwargs": {"compress_level": 3}} if file_format == "png" else {}
+        figure.savefig(content, format=file_format, dpi=dpi, **quick)
     return content.getvalue()
 
 

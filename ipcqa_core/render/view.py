@@ -1,14 +1,13 @@
 """An explanation as the JSON that the renderer in `web/` draws."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
 from functools import cache
 from typing import Any
 
-from ipcqa_core.methods.record import ExplanationRecord, Guess, Stage, Step
+from ipcqa_core.methods.record import ExplanationRecord, Guess, Stage
 from ipcqa_core.methods.registry import CLASSIFIER_TITLES
 from ipcqa_core.render import wording
-from ipcqa_core.render.layout import Layout, has_parts
+from ipcqa_core.render.layout import Layout, Point, has_parts
 from ipcqa_core.render.scripts import data_url
 from ipcqa_core.render.wording import percent
 from ipcqa_core.vision.framing import PREVIEW_SIDE, WHOLE
@@ -24,10 +23,11 @@ def view_of(explanation: ExplanationRecord, photo: bool = True) -> dict[str, Any
     def rows(stage: Stage) -> Iterable[dict[str, Any]]:
         for step, pin in zip(stage.steps, layout.pins(stage.steps), strict=True):
             place = {"spot": short(pin.spot), "head": short(pin.head)} if pin else None
-            yield wording.row_of(step) | {"pin": place, "close_up": close_up(step)}
+            yield wording.row_of(step) | {"pin": place, "close_up": close_up(step.point)}
 
-    def close_up(step: Step) -> list[float] | None:
-        return short(layout.close_up(step.point)) if parts else None
+    @cache
+    def close_up(point: Point | None) -> list[float] | None:
+        return rounded(layout.close_up(point)) if parts else None
 
     def stop(level: float) -> dict[str, Any]:
         length = explanation.sure_length(level, len(stages))
@@ -82,4 +82,4 @@ def rounded(shares: Iterable[float]) -> list[float]:
 
 
 def guess_view(guess: Guess) -> dict[str, Any]:
-    return asdict(guess) | {"percent": percent(guess.confidence)}
+    return vars(guess) | {"species": guess.species and vars(guess.species), "percent": percent(guess.confidence)}

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
+from pydantic_core import to_json
 from starlette.applications import Starlette
 from starlette.datastructures import UploadFile
 from starlette.middleware import Middleware
@@ -39,7 +40,7 @@ def app_settings(service: Service) -> dict[str, Any]:
             fields = await request.json()
         except (ValueError, ClientDisconnect):
             return _refusal(400, "The request is not JSON.")
-        return JSONResponse(await service.respond(fields, visitor))
+        return Response(to_json(await service.respond(fields, visitor)), media_type="application/json")
 
     async def upload(request: Request) -> Response:
         try:

@@ -15,6 +15,7 @@ from ipcqa_core.errors import IpcqaError, PictureError, UsageError
 from ipcqa_core.explainer import Explainer
 from ipcqa_core.explanation import Explanation, checked_length
 from ipcqa_core.methods.contrast import Contrast
+from ipcqa_core.methods.deciding import deciding_by_length
 from ipcqa_core.methods.registry import METHODS, find_method
 from ipcqa_core.models.card import MAX_LENGTH
 from ipcqa_core.render.files import MEDIA_TYPES, render, render_comparison
@@ -179,7 +180,7 @@ class Service:
             "model_answers": explainer.own_answers(
                 seen.sight, [question for question, _ in request.corrections], request.method
             ),
-            "deciding": [explainer.deciding_question(explanation.at(n)) for n in lengths] if correctable else [],
+            "deciding": deciding_by_length(explainer.model, explanation, lengths) if correctable else [],
         }
 
     def _reply(self, explainer: Explainer, seen: Seen, request: Request) -> dict[str, Any]:

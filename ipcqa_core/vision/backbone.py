@@ -1,7 +1,7 @@
 """CLIP: pictures and phrases to unit vectors in one space."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor, nn
 
+from ipcqa_assets import RANGES
 from ipcqa_core.vision.checkpoints import (
     DEFAULT_BACKBONE,
     DEFAULT_SETTINGS,
@@ -58,9 +59,13 @@ class _TextTower(nn.Module):
 
 
 class _ImageTower(nn.Module):
-    def __init__(self, identity: BackboneId) -> None:
+    def __init__(self, identity: BackboneId, plain: bool) -> None:
         super().__init__()
         self.clip: Any = stock_model(identity)
+        if plain:  # only the class token is read, so the last block need not finish the others
+            last = self.clip.visual.transformer.resblocks[-1]
+            for module in (last.attn.out_proj, last.ln_2):
+                module.register_forward_pre_hook(lambda _, inputs: inputs[0][:, :1])
 
     def forward(self, pixels: Tensor) -> Tensor:
         return self.clip.encode_image(pixels)
@@ -69,16 +74,18 @@ class _ImageTower(nn.Module):
 class Backbone:
     """Loads each tower on first use. Safe to share between threads."""
 
-    def __init__(self, identity: BackboneId, precision: torch.dtype | None = None) -> None:
+    def __init__(self, identity: BackboneId, precision: str | None = None) -> None:
         """`precision` is that of the image tower. The default is the fastest on this processor."""
         settings = DEFAULT_SETTINGS if identity == DEFAULT_BACKBONE else read_settings(identity)
         self.identity, self.resolution, self.width = identity, settings.resolution, settings.width
         self._mean, self._std = (torch.tensor(values).view(3, 1, 1) for values in (settings.mean, settings.std))
         name, self._plain = f"{identity.repository}@{identity.revision} {identity}", settings.plain
         picture, tokens = torch.zeros(1, 3, self.resolution, self.resolution), torch.ones(2, 5, dtype=torch.long)
-        images = Recipe(name, lambda: _ImageTower(identity), picture, (), self._plain)
-        texts = Recipe(f"{name} text", lambda: _TextTower(identity, self._plain), tokens, (0, 1), self._plain)
-        self._images, self._texts = Runner(images, precision or choose_precision()), Runner(texts, torch.float32)
+        ranges = RANGES / "clip.safetensors" if identity == DEFAULT_BACKBONE else None
+        image_tower, text_tower = (partial(tower, identity, self._plain) for tower in (_ImageTower, _TextTower))
+        self.recipe = Recipe(f"{name} image", image_tower, (picture,), [list(picture.shape)], self._plain, ranges)
+        self._images = Runner(self.recipe, precision or choose_precision())
+        self._texts = Runner(Recipe(f"{name} text", text_tower, (tokens,), [[-1, -1]], self._plain), "float32")
         self.device, self.fingerprint = self._images.device, self._images.fingerprint
 
     def seen_box(self, box: Edges) -> Edges:

@@ -1,6 +1,7 @@
-"""Where the encoders run, and on how many threads."""
+"""Where the encoders run, in which numbers, and on how many threads."""
 
 import os
+import platform
 from functools import cache
 
 import joblib
@@ -9,6 +10,10 @@ import torch.nn.functional as F
 
 from ipcqa_core.errors import UsageError
 from ipcqa_core.support.terminal import say
+from ipcqa_core.vision.eight_bit import sums_are_exact
+from ipcqa_core.vision.toolkit import core, openvino
+
+PRECISIONS = ("int8", "bfloat16", "float32")
 
 
 @cache
@@ -25,14 +30,18 @@ def choose_device() -> str:
     return "cpu"
 
 
-def choose_precision() -> torch.dtype:
-    """`IPCQA_PRECISION`, or else bfloat16 on a processor that has it. Elsewhere that type is emulated, and slow."""
-    types = {"float32": torch.float32, "bfloat16": torch.bfloat16}
-    native = torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
-    asked = os.environ.get("IPCQA_PRECISION") or ("bfloat16" if native else "float32")
-    if asked not in types:
-        raise UsageError(f'IPCQA_PRECISION is "{asked}", but must be float32 or bfloat16.')
-    return types[asked] if choose_device() == "cpu" else torch.float32
+def choose_precision() -> str:
+    """`IPCQA_PRECISION`, or else the fastest. The 8-bit kernels have been measured on x86 alone."""
+    asked = os.environ.get("IPCQA_PRECISION")
+    asked = asked or ("int8" if platform.machine() in ("x86_64", "AMD64") and sums_are_exact() else native_float())
+    if asked not in PRECISIONS:
+        raise UsageError(f'IPCQA_PRECISION is "{asked}", but must be int8, bfloat16 or float32.')
+    return asked if choose_device() == "cpu" else "float32"
+
+
+def native_float() -> str:
+    """bfloat16 on a processor that has it. Elsewhere that type is emulated, and slow."""
+    return "bfloat16" if core().get_property("CPU", "INFERENCE_PRECISION_HINT") == openvino().Type.bf16 else "float32"
 
 
 def _limit_threads() -> None:

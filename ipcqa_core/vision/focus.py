@@ -1,7 +1,6 @@
 """What one model reads of a picture: where it looks, and the features there."""
 
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import torch
 import torch.nn.functional as F
@@ -37,18 +36,13 @@ class Focus:
     subject: Box | None
 
 
-_FOUND: WeakKeyDictionary[Sight, dict[tuple[Backbone, Locator | None], Focus]] = WeakKeyDictionary()
-
-
 def has_focus(sight: Sight, backbone: Backbone, locator: Locator | None) -> bool:
-    return (backbone, locator) in _FOUND.get(sight, {})
+    return (backbone, locator) in sight.findings
 
 
 def focus_on(sight: Sight, backbone: Backbone, locator: Locator | None) -> Focus:
-    """Without a locator, CLIP sees the crop or the centre. The result is kept as long as the sight."""
-    if not has_focus(sight, backbone, locator):
-        _FOUND.setdefault(sight, {})[backbone, locator] = _focus(sight, backbone, locator)
-    return _FOUND[sight][backbone, locator]
+    """Without a locator, CLIP sees the crop or the centre."""
+    return sight.once((backbone, locator), lambda: _focus(sight, backbone, locator))
 
 
 def _focus(sight: Sight, backbone: Backbone, locator: Locator | None) -> Focus:

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor, nn
 
+from ipcqa_assets import RANGES
 from ipcqa_core.vision.device import choose_precision
 from ipcqa_core.vision.framing import Box
 from ipcqa_core.vision.hub import checkpoint_path
@@ -18,6 +20,7 @@ REPOSITORY, PATCH_WEIGHTS_FILE = f"timm/{ARCHITECTURE}.lvd142m", "model.safetens
 REVISION = "c04b5193082a8d5b0c4856c7937384a48136c5de"
 PATCH_SIDE, PATCHES, TOKEN_WIDTH = 14, 256, 384
 LEAST_ACROSS = 4
+STORED_GRID = 37
 
 
 def patch_pixels(picture: Image.Image, box: Box, patches: int = PATCHES) -> np.ndarray:
@@ -38,22 +41,37 @@ class _Tokens(nn.Module):
         self.register_buffer("mean", 255 * torch.tensor(timm.data.IMAGENET_DEFAULT_MEAN))
         self.register_buffer("std", 255 * torch.tensor(timm.data.IMAGENET_DEFAULT_STD))
 
-    def forward(self, pixels: Tensor) -> Tensor:
-        inputs = (pixels.float() - self.get_buffer("mean")) / self.get_buffer("std")
-        tokens = self.network.forward_features(inputs.permute(2, 0, 1)[None])[0]
-        return torch.cat([tokens[:1], tokens[self.network.num_prefix_tokens :]])
+    def forward(self, pixels: Tensor, down: Tensor, across: Tensor) -> Tensor:
+        """timm's `forward_features`, but for how the positions are resized: OpenVINO took 130 ms for each new grid."""
+        network, inputs = self.network, (pixels.float() - self.get_buffer("mean")) / self.get_buffer("std")
+        positions = across @ (down @ network.pos_embed.view(STORED_GRID, -1)).view(-1, STORED_GRID, TOKEN_WIDTH)
+        patches = (network.patch_embed(inputs.permute(2, 0, 1)[None]) + positions).view(1, -1, TOKEN_WIDTH)
+        tokens = network.norm(network.blocks(torch.cat([network.cls_token, network.reg_token, patches], dim=1)))[0]
+        return torch.cat([tokens[:1], tokens[network.num_prefix_tokens :]])
+
+
+@cache
+def _resizer(cells: int) -> Tensor:
+    """Takes one axis of the stored positions to that many cells, (cells, STORED_GRID)."""
+    return F.interpolate(torch.eye(STORED_GRID)[None, None], (cells, STORED_GRID), mode="bicubic", antialias=True)[0, 0]
+
+
+def patch_inputs(pixels: np.ndarray) -> tuple[Tensor, ...]:
+    return torch.from_numpy(pixels), *(_resizer(side // PATCH_SIDE) for side in pixels.shape[:2])
 
 
 class PatchEncoder:
-    def __init__(self, precision: torch.dtype | None = None) -> None:
-        example = torch.zeros(4 * PATCH_SIDE, 5 * PATCH_SIDE, 3, dtype=torch.uint8)
-        recipe = Recipe(f"{REPOSITORY}@{REVISION}", _Tokens, example, free_axes=(0, 1))
-        self._run = Runner(recipe, precision or choose_precision())
+    def __init__(self, precision: str | None = None) -> None:
+        examples = patch_inputs(np.zeros((4 * PATCH_SIDE, 5 * PATCH_SIDE, 3), np.uint8))
+        shapes = [[-1, -1, 3], [-1, STORED_GRID], [-1, STORED_GRID]]
+        name, ranges = f"{REPOSITORY}@{REVISION} tokens", RANGES / "dinov2.safetensors"
+        self.recipe = Recipe(name, _Tokens, examples, shapes, ranges=ranges)
+        self._run = Runner(self.recipe, precision or choose_precision())
         self.fingerprint = self._run.fingerprint
 
     def encode(self, pixels: np.ndarray) -> Tensor:
         """The class token, then the patches row by row: float16, (1 + P, TOKEN_WIDTH)."""
-        return self._run(torch.from_numpy(pixels)).half()
+        return self._run(*patch_inputs(pixels)).half()
 
 
 @cache

@@ -6,6 +6,7 @@ import mmap
 import sys
 import threading
 import warnings
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,107 +16,114 @@ from typing import Any
 import huggingface_hub
 import torch
 from filelock import FileLock
+from safetensors.numpy import load_file
 from torch import Tensor, nn
 
 from ipcqa_core.errors import BackboneError
 from ipcqa_core.support.scratch import scratch_path
 from ipcqa_core.support.terminal import say
-from ipcqa_core.vision.device import choose_device
+from ipcqa_core.vision.device import choose_device, native_float
+from ipcqa_core.vision.eight_bit import use_eight_bits
+from ipcqa_core.vision.toolkit import core, openvino
 
-TYPES = {torch.float32: "f32", torch.bfloat16: "bf16"}
+TYPES = {"float32": "f32", "bfloat16": "bf16"}
 
 
 @dataclass(frozen=True)
 class Recipe:
     name: str  # of the weights and the modules. Change it when either changes, or the old conversion is used.
     build: Callable[[], nn.Module]
-    example: Tensor  # an input
-    free_axes: Sequence[int] = ()  # those whose length varies
+    examples: tuple[Tensor, ...]  # of its inputs
+    shapes: Sequence[Sequence[int]]  # of its inputs, with -1 for a length that varies
     converts: bool = True  # false for an architecture whose conversion has not been checked
+    ranges: Path | None = None  # without them it has no 8-bit form
+
+    def converted(self) -> Any:
+        """In float32."""
+        with warnings.catch_warnings(action="ignore"), torch.no_grad():  # the tracer warns of every `if`
+            return openvino().convert_model(self.build().eval(), example_input=self.examples, input=list(self.shapes))
 
 
 class Runner:
     """Loads on first use. Safe to share between threads."""
 
-    def __init__(self, recipe: Recipe, precision: torch.dtype) -> None:
+    def __init__(self, recipe: Recipe, precision: str) -> None:
         self.recipe, self.device = recipe, choose_device()
         self.converted = recipe.converts and self.device == "cpu"
-        self.precision = precision if self.converted else torch.float32
-        self.fingerprint = f"{recipe.name} {self.device} {self.precision}"
+        self._ranges = recipe.ranges if self.converted and precision == "int8" else None
+        self._floats = "float32" if not self.converted else native_float() if precision == "int8" else precision
+        self._name = recipe.name + (f" int8 {zlib.crc32(self._ranges.read_bytes())}" if self._ranges else "")
+        self.fingerprint = f"{self._name} {self.device} {self._floats}"
         self._shapes: set[torch.Size] = set()
         self._lock = threading.Lock()  # one pass already fills every core
 
     @torch.no_grad()
-    def __call__(self, inputs: Tensor) -> Tensor:
+    def __call__(self, *inputs: Tensor) -> Tensor:
         with self._lock:
             if self.converted:
-                outputs = torch.from_numpy(self._network(inputs.contiguous().numpy())[0])
-                if inputs.shape not in self._shapes:
-                    self._shapes.add(inputs.shape)
-                    _release_mapped(self._path.with_suffix(".bin"))
+                outputs = torch.from_numpy(self._network([tensor.contiguous().numpy() for tensor in inputs])[0])
+                if inputs[0].shape not in self._shapes:
+                    self._shapes.add(inputs[0].shape)
+                    _release_mapped(self._path.parent)
                 return outputs
-            return self._network(inputs.to(self.device)).cpu()
+            return self._network(*(tensor.to(self.device) for tensor in inputs)).cpu()
 
     @cached_property
     def _path(self) -> Path:
-        return _conversion(self.recipe)
+        """The conversion lies beside the Hub's downloads, from which it is made."""
+        root = huggingface_hub.cached_assets_path("ipcqa", "encoders", "openvino")
+        folder = root / hashlib.sha256(f"{self._name} {openvino().__version__}".encode()).hexdigest()[:16]
+        if not folder.exists():
+            with FileLock(root / "lock"):
+                if not folder.exists():
+                    _save(self._convert(), folder)
+        return folder / "encoder.xml"
+
+    def _convert(self) -> Any:
+        say("Preparing an encoder for the processor, once.")
+        model = self.recipe.converted()
+        if self._ranges:
+            use_eight_bits(model, load_file(self._ranges))
+        return model
 
     @cached_property
     def _network(self) -> Any:
         if not self.converted:
             return self.recipe.build().to(self.device).eval()
+        path = self._path
         settings = {
-            "INFERENCE_PRECISION_HINT": TYPES[self.precision],
+            "INFERENCE_PRECISION_HINT": TYPES[self._floats],
             "INFERENCE_NUM_THREADS": torch.get_num_threads(),
             "ENABLE_HYPER_THREADING": True,  # the count above is the limit
             "ENABLE_CPU_PINNING": False,  # two processes would share the first cores
+            # Saves a second at each start. OpenVINO's key leaves out the type, so each has its folder.
+            "CACHE_DIR": str(path.with_name(self._floats)),
         }
         try:
-            return _openvino().Core().compile_model(self._path, "CPU", settings)
+            return core().compile_model(path, "CPU", settings)
         except RuntimeError as error:
-            raise BackboneError(
-                f"The encoder in {self._path.parent} cannot be loaded. Delete it. Cause: {error}"
-            ) from error
+            raise BackboneError(f"The encoder in {path.parent} cannot be loaded. Delete it. Cause: {error}") from error
 
 
-def _release_mapped(weights: Path) -> None:
+def _release_mapped(folder: Path) -> None:
     """A first pass copies the weights into the kernels' layout, and the mapped file would stay resident beside them."""
     if sys.platform == "linux":
-        name = bytes(weights.resolve())
+        name = bytes(folder.resolve())
         for line in Path("/proc/self/maps").read_bytes().splitlines():
             addresses, permissions = line.split()[:2]
-            if line.endswith(name) and b"w" not in permissions:
+            if name in line and b"w" not in permissions:
                 start, end = (int(address, 16) for address in addresses.split(b"-"))
                 ctypes.CDLL(None).madvise(ctypes.c_void_p(start), ctypes.c_size_t(end - start), mmap.MADV_DONTNEED)
 
 
-def _openvino() -> Any:
-    sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]  # it then uses its own silent stub
-    import openvino
-
-    return openvino
-
-
-def _conversion(recipe: Recipe) -> Path:
-    """It lies beside the Hub's downloads, from which it is made."""
-    openvino, root = _openvino(), huggingface_hub.cached_assets_path("ipcqa", "encoders", "openvino")
-    folder = root / hashlib.sha256(f"{recipe.name} {openvino.__version__}".encode()).hexdigest()[:16]
-    if folder.exists():
-        return folder / "encoder.xml"
-    with FileLock(root / "lock"):
-        if not folder.exists():
-            network = recipe.build().eval()
-            say("Preparing an encoder for the processor, once.")
-            shape = [-1 if axis in recipe.free_axes else length for axis, length in enumerate(recipe.example.shape)]
-            with warnings.catch_warnings(action="ignore"), torch.no_grad():  # the tracer warns of every `if`
-                model = openvino.convert_model(network, example_input=recipe.example, input=[shape])
-            with scratch_path(root, "draft-") as draft:
-                draft.mkdir()
-                try:
-                    openvino.save_model(model, draft / "encoder.xml", compress_to_fp16=False)
-                except RuntimeError as error:
-                    raise BackboneError(
-                        f"The encoder cannot be saved in {root}. Is the disk full? Cause: {error}"
-                    ) from error
-                draft.rename(folder)
-    return folder / "encoder.xml"
+def _save(model: Any, folder: Path) -> None:
+    with scratch_path(folder.parent, "draft-") as draft:
+        for floats in TYPES:
+            (draft / floats).mkdir(parents=True)
+        try:
+            openvino().save_model(model, draft / "encoder.xml", compress_to_fp16=False)
+        except RuntimeError as error:
+            raise BackboneError(
+                f"The encoder cannot be saved in {folder.parent}. Is the disk full? Cause: {error}"
+            ) from error
+        draft.rename(folder)

@@ -1,9 +1,10 @@
 """A picture, and what the encoders have made of its areas so far. Any model can explain it."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -17,6 +18,7 @@ from ipcqa_core.vision.framing import WHOLE, Box, Crop, Preview
 from ipcqa_core.vision.patch_encoder import PATCH_SIDE, PATCHES, TOKEN_WIDTH, patch_pixels, shared_patch_encoder
 from ipcqa_core.vision.pictures import PictureSource, load_picture
 
+T = TypeVar("T")
 THUMBNAIL_SIDE = 64
 # (the encoder's fingerprint, its input, how to encode it) -> its output. Training passes a cache.
 Recall = Callable[[str, np.ndarray, Callable[[np.ndarray], Tensor]], Tensor]
@@ -55,6 +57,13 @@ class Sight:
         self.picture, self.name, self.crop, self._recall = picture, name, crop, recall
         self._views: dict[tuple[Box, int], View] = {}
         self._embeddings: dict[tuple[BackboneId, Box], Tensor] = {}
+        self.findings: dict[Hashable, Any] = {}
+
+    def once(self, key: Hashable, find: Callable[[], T]) -> T:
+        """What a model makes of the picture is kept with it."""
+        if key not in self.findings:
+            self.findings[key] = find()
+        return self.findings[key]
 
     @cached_property
     def preview(self) -> Preview:

@@ -5,6 +5,7 @@ from random import Random
 import pytest
 from samples import OWL
 
+from ipcqa_core.methods.deciding import deciding_by_length
 from ipcqa_core.methods.registry import DEFAULT_METHOD, METHODS
 
 YES_NO = [name for name, method in METHODS.items() if method.answerer.binary]
@@ -78,6 +79,13 @@ def test_deciding_questions_lead_to_the_runner_up(birds):
         answers[question] = {"y": True, "s": None, "-": False}[row[question]]
         explanation = birds.explain(owl, 1, answers=answers)
     assert explanation.class_id == wanted.class_id
+
+
+def test_the_page_gets_each_lengths_own_deciding_question(birds):
+    owl = birds.look(OWL)
+    explanation = birds.explain(owl, 20, answers={"a red head": True}, keep=[])
+    own = [birds.deciding_question(explanation.at(length)) for length in range(1, 21)]
+    assert deciding_by_length(birds.model, explanation, range(1, 21)) == own and len(set(own)) > 1
 
 
 def test_why_not_cites_only_what_the_written_table_has(cub, wren):

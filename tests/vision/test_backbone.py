@@ -24,7 +24,7 @@ from ipcqa_core.vision.framing import WHOLE
 from ipcqa_core.vision.pictures import load_picture
 from ipcqa_core.vision.sight import Sight
 
-LEAST_COSINE = {torch.float32: 0.9999, torch.bfloat16: 0.9998}
+LEAST_COSINE = {"float32": 0.9999, "bfloat16": 0.9998, "int8": 0.995}
 
 
 def embedded(backbone, picture):
@@ -69,7 +69,7 @@ def noise(width, height):
 def test_a_second_backbone_embeds_as_in_stock_open_clip():
     identity = find_backbone("ViT-B-32:openai")
     assert identity.architecture == "ViT-B-32-quickgelu" and len(identity.revision) == 40
-    backbone, stock = Backbone(identity, torch.float32), stock_model(identity)
+    backbone, stock = Backbone(identity, "float32"), stock_model(identity)
     pictures, texts = [load_picture(DOG), load_picture(WREN)], ["a dog", "a bird"]
     seen, read = torch.cat([embedded(backbone, picture) for picture in pictures]), backbone.embed_texts(texts)
     with torch.no_grad():

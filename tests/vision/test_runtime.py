@@ -22,7 +22,7 @@ from ipcqa_core.vision.patch_encoder import (
 from ipcqa_core.vision.runtime import Recipe, Runner
 
 
-@pytest.mark.parametrize(("precision", "least"), [(torch.float32, 0.9999), (torch.bfloat16, 0.998)], ids=str)
+@pytest.mark.parametrize(("precision", "least"), [("float32", 0.9999), ("bfloat16", 0.998), ("int8", 0.99)])
 def test_patches_are_encoded_as_in_stock_timm_at_any_shape(precision, least):
     path, encoder = checkpoint_path(REPOSITORY, PATCH_WEIGHTS_FILE, REVISION), PatchEncoder(precision)
     stock = timm.create_model(ARCHITECTURE, dynamic_img_size=True, checkpoint_path=path).eval()
@@ -38,10 +38,12 @@ def test_a_conversion_is_made_once_silently_and_damage_is_named(tmp_path, monkey
     monkeypatch.setattr("huggingface_hub.cached_assets_path", lambda *names: tmp_path)
     (tmp_path / "draft-0123abcd").mkdir()
     layer, builds, inputs = nn.Linear(3, 2), [], torch.randn(5, 3)
-    recipe = Recipe("layer", lambda: builds.append(1) or layer, torch.zeros(2, 3), free_axes=(0,))
+    recipe = Recipe("layer", lambda: builds.append(1) or layer, (torch.zeros(2, 3),), [[-1, 3]])
     for _ in range(2):
-        assert torch.allclose(Runner(recipe, torch.float32)(inputs), layer(inputs), atol=1e-5)
+        assert torch.allclose(Runner(recipe, "float32")(inputs), layer(inputs), atol=1e-5)
     assert builds == [1] and not list(tmp_path.glob("draft-*")) and sys.modules["openvino_telemetry"] is None
+    Runner(recipe, "bfloat16")(inputs)
+    assert sorted(path.parent.name for path in tmp_path.rglob("*.blob")) == ["bfloat16", "float32"]
     next(tmp_path.glob("*/encoder.xml")).write_text("cut")
     with pytest.raises(BackboneError, match="Delete it"):
-        Runner(recipe, torch.float32)(inputs)
+        Runner(recipe, "float32")(inputs)

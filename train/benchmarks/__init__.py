@@ -10,15 +10,25 @@ from ipcqa_core.errors import UsageError
 from ipcqa_train.benchmarks.figures import Figure
 
 
-def run_benchmarks(names: Sequence[str], pictures: Path | None, questions: Path | None, as_json: bool) -> None:
+def run_benchmarks(
+    names: Sequence[str],
+    pictures: Path | None,
+    questions: Path | None,
+    embeddings: Path | None,
+    per_class: int | None,
+    as_json: bool,
+) -> None:
     from ipcqa_train.benchmarks import load, precision, scaling, serving, speed
 
     suites: dict[str, Callable[[], Iterator[Figure]]] = {
         "speed": lambda: itertools.chain(speed.measure(), serving.measure_page()),
+        "library": speed.measure_library,
+        "page": serving.measure_page,
+        "processors": speed.measure_processors,
         "start": serving.measure_start,
         "load": load.measure,
         "training": lambda: scaling.measure(pictures, questions),
-        "precision": lambda: precision.measure(pictures),
+        "precision": lambda: precision.measure(pictures, embeddings, per_class),
     }
     if unknown := [name for name in names if name not in suites]:
         raise UsageError(f"There is no benchmark {unknown[0]}. Choose from: {', '.join(suites)}.")

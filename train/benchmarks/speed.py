@@ -2,10 +2,12 @@
 
 import io
 import itertools
+import json
+import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
 from pathlib import Path
@@ -26,7 +28,7 @@ from ipcqa_core.methods.registry import METHODS
 from ipcqa_core.models.folder import load_model
 from ipcqa_core.models.model import Model
 from ipcqa_core.vision.checkpoints import DEFAULT_BACKBONE, stock_model, weights_path
-from ipcqa_core.vision.device import choose_device, choose_precision
+from ipcqa_core.vision.device import choose_device, choose_precision, native_float
 from ipcqa_core.vision.focus import Features
 from ipcqa_core.vision.hub import checkpoint_path
 from ipcqa_core.vision.patch_encoder import ARCHITECTURE, PATCH_WEIGHTS_FILE, REPOSITORY, REVISION
@@ -41,13 +43,18 @@ with torch.no_grad():
     model.encode_image(preprocess(PIL.Image.open(sys.argv[3]))[None])
 """
 FOLDER_PICTURES, STOCK_BATCH, SIGNALS = 38, 19, 10_000
+USUAL, ROUNDS, BIRD_MODELS = (1024, 768), 11, ("birds", "cub")
+# In oneDNN's words: without bfloat16, without AVX-512 too, and without 8-bit sums too.
+INSTRUCTION_SETS = ("AVX512_CORE_VNNI", "AVX2_VNNI", "AVX2")
 
 
-def photos(folder: Path, count: int, size: tuple[int, int]) -> list[Path]:
-    """Different JPEG files, cut from the gallery."""
-    paths = [folder / f"{size[0]}-{number}.jpg" for number in range(count)]
-    for number, (path, example) in enumerate(zip(paths, itertools.cycle(gallery()), strict=False)):
-        ImageOps.fit(load_picture(example.path), size, bleed=0.2 * number / count).save(path, quality=90)
+def photos(folder: Path, count: int, size: tuple[int, int], birds: bool | None = None) -> list[Path]:
+    """Different JPEG files, cut from the gallery: from its birds, from its other pictures, or from all."""
+    examples = [example for example in gallery() if birds in (None, example.model in BIRD_MODELS)]
+    paths = [folder / f"{size[0]}-{birds}-{number}.jpg" for number in range(count)]
+    folder.mkdir(exist_ok=True)
+    for number, (path, example) in enumerate(zip(paths, itertools.cycle(examples), strict=False)):
+        ImageOps.fit(load_picture(example.path), size, bleed=0.1 * number / count).save(path, quality=90)
     return paths
 
 
@@ -61,22 +68,39 @@ def small_subject(path: Path) -> Path:
 
 
 def measure() -> Iterator[Figure]:
-    yield Figure(f"Processor, computing in {choose_precision()}", torch.get_num_threads(), "threads")
+    yield from measure_library()
     with tempfile.TemporaryDirectory() as folder:
-        yield from _explaining(Chooser.load(), Path(folder))
-        yield _whole_process(photos(Path(folder), 1, (1024, 768))[0])
+        yield _whole_process(photos(Path(folder), 1, USUAL)[0])
     yield from _pursuit(load_model("cub"))
 
 
+def measure_library() -> Iterator[Figure]:
+    yield Figure(f"Computing in {choose_precision()} and {native_float()}", torch.get_num_threads(), "threads")
+    with tempfile.TemporaryDirectory() as folder:
+        yield from _explaining(Chooser.load(), Path(folder))
+
+
+def measure_processors() -> Iterator[Figure]:
+    """With the kernels that lesser processors get, for the stock libraries too."""
+    command = [sys.executable, "-m", "ipcqa_core", "benchmark", "--only", "library", "--json"]
+    for limit in INSTRUCTION_SETS:
+        settings = dict.fromkeys(("OV_CPU_MAX_ISA", "ONEDNN_MAX_CPU_ISA"), limit)
+        if limit.startswith("AVX2"):
+            settings |= {"ATEN_CPU_CAPABILITY": "avx2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
+        for fields in json.loads(subprocess.check_output(command, env=os.environ | settings)):
+            del fields["ratio"]
+            yield Figure(**fields | {"work": f"{limit}: {fields['work']}"})
+
+
 def _explaining(chooser: Chooser, folder: Path) -> Iterator[Figure]:
-    """With the model chosen for each picture, as on the page and the command line."""
+    """With the model chosen for each picture, as on the page and the command line. Each round has another photo."""
     device, clip = choose_device(), stock_model(DEFAULT_BACKBONE)
     path, preprocess = checkpoint_path(REPOSITORY, PATCH_WEIGHTS_FILE, REVISION), open_clip.image_transform(224, False)
     dino = timm.create_model(ARCHITECTURE, img_size=224, pretrained=True, pretrained_cfg_overlay={"file": str(path)})
     encoders = [clip.to(device).encode_image, dino.to(device).eval()]
 
     @torch.no_grad()
-    def stock(paths: list[Path], count: int = 1) -> None:
+    def stock(*paths: Path, count: int = 1) -> None:
         for start in range(0, len(paths), STOCK_BATCH):
             pixels = torch.stack([preprocess(Image.open(path)) for path in paths[start : start + STOCK_BATCH]])
             for encoder in encoders[:count]:
@@ -85,28 +109,36 @@ def _explaining(chooser: Chooser, folder: Path) -> Iterator[Figure]:
     def explain(path: Path) -> None:
         chooser.choose(sight := sight_of(path)).explain(sight, 20)
 
-    def explain_folder() -> None:
+    def explain_folder(path: Path) -> None:
         with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
-            explain_files(AUTO, [str(folder / "many")], Options(as_csv=True))
+            explain_files(AUTO, [str(path)], Options(as_csv=True))
 
-    (usual,), (large,) = (photos(folder, 1, size) for size in ((1024, 768), (4000, 3000)))
-    for title, photo in (("1024×768", usual), ("4000×3000", large)):
-        ours, theirs = median_seconds(partial(explain, photo), partial(stock, [photo]), rounds=7)
-        yield Figure(f"A {title} photo, file to 20 steps", 1000 * ours, "ms", "stock CLIP, embedding", 1000 * theirs)
-    wide = small_subject(folder / "wide.jpg")
-    ours, theirs = median_seconds(partial(explain, wide), partial(explain, usual), rounds=7)
-    yield Figure("A 4000×3000 photo with a small subject", 1000 * ours, "ms", "the 1024×768 photo", 1000 * theirs)
-    (folder / "many").mkdir()
-    paths = photos(folder / "many", FOLDER_PICTURES, (500, 375))
-    ours, theirs = median_seconds(explain_folder, partial(stock, paths, 2), rounds=1, warm_up=False)
-    yield Figure(f"A folder of {len(paths)} through explain", ours, "s", "stock CLIP and timm, batched", theirs)
+    def in_turn(job: Callable[[Path], None], paths: list[Path]) -> Callable[[], None]:
+        return partial(next, map(job, itertools.cycle(paths)))
+
+    usual = photos(folder, ROUNDS, USUAL, birds=True)
+    for title, paths in {
+        "A 1024×768 photo of a bird, file to 20 steps": usual,
+        "The same for 4000×3000": photos(folder, ROUNDS, (4000, 3000), birds=True),
+        "The same for 1024×768 without a bird": photos(folder, ROUNDS, USUAL, birds=False),
+    }.items():
+        ours, theirs = median_seconds(in_turn(explain, paths), in_turn(stock, paths), rounds=ROUNDS)
+        yield Figure(title, 1000 * ours, "ms", "stock CLIP, embedding", 1000 * theirs)
+    wide = partial(explain, small_subject(folder / "wide.jpg"))
+    ours, theirs = median_seconds(wide, in_turn(explain, usual), rounds=ROUNDS)
+    yield Figure("A 4000×3000 photo with a small subject", 1000 * ours, "ms", "the 1024×768 photos", 1000 * theirs)
+    for title, birds in (("birds", True), ("mixed photos", None)):
+        paths = photos(folder / title, FOLDER_PICTURES, (500, 375), birds)
+        jobs = partial(explain_folder, folder / title), partial(stock, *paths, count=2)
+        ours, theirs = median_seconds(*jobs, rounds=1, warm_up=False)
+        yield Figure(f"A folder of {len(paths)} {title}", ours, "s", "stock CLIP and timm, batched", theirs)
 
 
 def _whole_process(photo: Path) -> Figure:
     stock = [sys.executable, "-c", STOCK_SCRIPT, DEFAULT_BACKBONE.architecture, weights_path(DEFAULT_BACKBONE), photo]
     commands: list[list[Any]] = [[sys.executable, "-m", "ipcqa_core", "explain", photo], stock]
     jobs = (partial(subprocess.run, command, check=True, capture_output=True) for command in commands)
-    ours, theirs = median_seconds(*jobs, rounds=3, warm_up=False)
+    ours, theirs = median_seconds(*jobs, rounds=3)
     return Figure("ipcqa explain on one photo, whole process", ours, "s", "a script with stock open_clip", theirs)
 
 

@@ -8,7 +8,7 @@ from random import Random
 
 import torch
 
-from ipcqa_assets import AUDITS, rows_of
+from ipcqa_assets import AUDITS
 from ipcqa_core.choosing import Chooser
 from ipcqa_core.errors import DataError, UsageError
 from ipcqa_core.explainer import Explainer
@@ -60,13 +60,9 @@ class Audit:
         photos = [
             (Photo(picture_of(item), keypoints[file_key(Path(str(item.source)))]), item.class_id) for item in items
         ]
-        paths = [
-            self.data / "imagenet" / row["file"]
-            for row in rows_of(AUDITS / "everyday_photos.csv")
-            if row["kind"] == "scenery"
-        ]
+        paths = OutsidePhotos(self.data, self.tuning, recall).scenery()
         if paths[0].exists():
-            scenery = list(map(load_picture, paths[not self.tuning :: 2]))
+            scenery = list(map(load_picture, paths))
         else:
             say("There are no landscapes, so the photos' own backgrounds stand in.")
             scenery = [mosaic([photo.background() for photo, _ in photos], (1200, 800), Random(n)) for n in range(8)]

@@ -6,7 +6,11 @@ Their labels are model-labelled. One half set the thresholds, and the other is f
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import cycle, islice
 from pathlib import Path
+from random import Random
+
+from PIL import ImageOps
 
 from ipcqa_assets import AUDITS, rows_of
 from ipcqa_core.choosing import Chooser
@@ -14,6 +18,8 @@ from ipcqa_core.explainer import Explainer
 from ipcqa_core.methods.record import Familiarity
 from ipcqa_core.vision.pictures import load_picture
 from ipcqa_core.vision.sight import Recall, Sight
+from ipcqa_train.data.alterations import pasted
+from ipcqa_train.evaluate.truth import LANDSCAPE
 
 SURE = 0.8
 CIFAR = ("cifar10", "cifar100")
@@ -42,6 +48,16 @@ class OutsidePhotos:
         rows = [row for row in rows_of(AUDITS / "everyday_photos.csv") if any(row[name] for name in CIFAR)]
         for row in rows[not self.tuning :: 2]:
             yield self._sight(self.data / "imagenet" / row["file"]), row
+
+    def scenery(self) -> list[Path]:
+        rows = [row for row in rows_of(AUDITS / "everyday_photos.csv") if row["kind"] == "scenery"]
+        return [self.data / "imagenet" / row["file"] for row in rows[not self.tuning :: 2]]
+
+    def small_birds(self) -> Iterator[Sight]:
+        """Every fourth bird photo, in a landscape."""
+        random, landscapes = Random(0), [ImageOps.fit(load_picture(path), LANDSCAPE) for path in self.scenery()]
+        for (sight, _), landscape in zip(islice(self.birds(), 0, None, 4), cycle(landscapes)):
+            yield Sight(pasted(ImageOps.contain(sight.picture, (400, 400)), landscape, random)[0], recall=self.recall)
 
 
 def bird_trials(birds: Explainer, photos: OutsidePhotos) -> Marks:
@@ -79,4 +95,8 @@ def choice_trials(explainers: Mapping[str, Explainer], photos: OutsidePhotos) ->
             marks[f"{title}, sharp photos: flagged"].append(not explanation.familiar)
     for sight, _ in photos.birds():
         marks["Bird photos: sent to birds"].append(chooser.choose(sight).model.name == "birds")
+    for sight in photos.small_birds():
+        marks["Bird photos in a 2400 × 1600 landscape: sent to birds"].append(
+            chooser.choose(sight).model.name == "birds"
+        )
     return marks
