@@ -9,7 +9,7 @@ SPECIES = QUESTIONS / "species.csv"
 EXAMPLES = Path(__file__).parent / "examples"
 OUTSIDERS = Path(__file__).parent / "outsiders"
 WORDS = Path(__file__).parent / "words"
-RANGES = Path(__file__).parent / "ranges"
+CLIP_RANGES = Path(__file__).parent / "ranges" / "clip.safetensors"
 AUDITS = Path(__file__).parent / "audits"
 RESULTS = Path(__file__).parent / "results"
 

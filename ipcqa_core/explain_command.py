@@ -26,7 +26,7 @@ from ipcqa_core.support.terminal import say
 from ipcqa_core.support.walking import files_under, some_names
 from ipcqa_core.vision.framing import Crop
 from ipcqa_core.vision.pictures import may_be_picture
-from ipcqa_core.vision.reading import read_ahead
+from ipcqa_core.vision.reading import work_ahead
 from ipcqa_core.vision.sight import Sight
 
 WIDEST_BIRDS = "birds"
@@ -69,24 +69,29 @@ def explain_files(model: str, paths: list[str], options: Options) -> bool:
     chooser = Chooser(_able([load(name) for name in (SHIPPED if model == AUTO else [model])], options, answers))
     rows, console, failed = CsvRows(sys.stdout, longest + len(answers)), Console(highlight=False), 0
     quiet = len(images) == 1 or not sys.stderr.isatty()
-    progress = tqdm(read_ahead(images, crop), total=len(images), unit=" pictures", leave=False, disable=quiet)
-    for (image, sight), target in zip(progress, targets, strict=True):
-        if isinstance(sight, PictureError):
-            failed += 1
-            with tqdm.external_write_mode():
-                _report(image, sight, options, rows)
-            continue
+    advise = model != AUTO and not (options.as_json or options.as_csv)
+
+    def explain(sight: Sight) -> tuple[Explanation, str | None]:
         explainer = chooser.choose(sight)
         explanation = explainer.explain(
             sight, options.length, options.method, options.classifier, answers=answers, confidence=options.confidence
         )
+        return explanation, _better_model(explainer, sight, options, answers, load) if advise else None
+
+    progress = tqdm(work_ahead(images, explain, crop), total=len(images), unit=" pictures", leave=False, disable=quiet)
+    for (image, result), target in zip(progress, targets, strict=True):
+        if isinstance(result, PictureError):
+            failed += 1
+            with tqdm.external_write_mode():
+                _report(image, result, options, rows)
+            continue
+        explanation, better = result
         with tqdm.external_write_mode():
             if options.as_json:
                 print(json.dumps(explanation.to_dict()), flush=True)
             elif options.as_csv:
                 rows.write(explanation)
             else:
-                better = None if model == AUTO else _better_model(explainer, sight, options, answers, load)
                 _show(console, explanation, better, options)
             if target:
                 explanation.save(target)

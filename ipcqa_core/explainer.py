@@ -30,7 +30,7 @@ from ipcqa_core.vision.backbone import Backbone, shared_backbone
 from ipcqa_core.vision.focus import Focus, focus_on, has_focus
 from ipcqa_core.vision.framing import Crop
 from ipcqa_core.vision.pictures import PictureSource
-from ipcqa_core.vision.reading import read_ahead
+from ipcqa_core.vision.reading import work_ahead
 from ipcqa_core.vision.regions import parts_out_of_view
 from ipcqa_core.vision.sight import Sight, sight_of
 
@@ -190,7 +190,7 @@ class Explainer:
         crop: Crop | None = None,
         on_error: Callable[[PictureSource | Sight, PictureError], object] | None = None,
     ) -> Iterator[Explanation]:
-        """Explain pictures one after another, as the results are asked for. Only the next few are held in memory.
+        """Explain pictures as the results are asked for. Only the next few are worked on, and held in memory.
 
         Parameters
         ----------
@@ -212,14 +212,18 @@ class Explainer:
         UsageError
             If `images` is a single picture, or as for `explain`.
         """
-        for number, (image, sight) in enumerate(read_ahead(images, crop), 1):
-            if isinstance(sight, Sight):
-                yield self.explain(sight, length, method, classifier, answers=answers, confidence=confidence)
+
+        def explain(sight: Sight) -> Explanation:
+            return self.explain(sight, length, method, classifier, answers=answers, confidence=confidence)
+
+        for number, (image, result) in enumerate(work_ahead(images, explain, crop), 1):
+            if isinstance(result, Explanation):
+                yield result
             elif on_error:
-                on_error(image, sight)
+                on_error(image, result)
             else:
                 name = image if isinstance(image, str | os.PathLike) else f"Picture {number}"
-                raise PictureError(f"{name}: {sight}") from sight
+                raise PictureError(f"{name}: {result}") from result
 
     def familiarity(self, image: PictureSource | Sight) -> Familiarity:
         sight = self.look(image)

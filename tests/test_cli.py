@@ -18,7 +18,8 @@ from ipcqa_core.render.csv_rows import CsvRows
 from ipcqa_core.render.terminal import show_steps
 from ipcqa_core.render.wording import UNFAMILIAR
 from ipcqa_core.vision.pictures import load_picture
-from ipcqa_core.vision.reading import AHEAD, read_ahead
+from ipcqa_core.vision.reading import AHEAD, work_ahead
+from ipcqa_core.vision.threads import most_streams
 
 
 @pytest.fixture
@@ -158,6 +159,11 @@ def test_explain_many_takes_every_kind_of_picture_and_names_a_bad_one(cub, wren)
             next(cub.explain_many(single))
 
 
+def test_pictures_side_by_side_get_the_explanations_that_they_get_alone(birds):
+    paths = [example(name) for name in ("osprey", "tawny_owl", "mute_swan", "dog", "great_egret")]
+    assert [found.to_dict() for found in birds.explain_many(paths)] == [birds.explain(path).to_dict() for path in paths]
+
+
 def test_pictures_are_read_lazily_and_let_go():
     frame, made, sights = np.zeros((8, 8, 3), np.uint8), [], []
 
@@ -167,9 +173,9 @@ def test_pictures_are_read_lazily_and_let_go():
             made.append(shade)
             yield frame
 
-    for shade, (_, sight) in enumerate(read_ahead(frames())):
+    for shade, (_, sight) in enumerate(work_ahead(frames(), lambda sight: sight)):
         sights.append(weakref.ref(sight))
-        assert sight.picture.getpixel((0, 0))[0] == shade and len(made) <= shade + AHEAD
+        assert sight.picture.getpixel((0, 0))[0] == shade and len(made) <= shade + AHEAD * most_streams()
         assert not any(earlier() for earlier in sights[:-1])
     assert len(sights) == 50
 

@@ -69,11 +69,13 @@ def view_of(explanation: ExplanationRecord, photo: bool = True) -> dict[str, Any
 
 def photo_of(explanation: ExplanationRecord) -> dict[str, Any]:
     """Layers: the whole picture, and over it a sharper copy of what surrounds a small subject."""
-    layout, preview, areas = Layout.of(explanation), explanation.preview, [WHOLE]
+    layout, preview = Layout.of(explanation), explanation.preview
+    jpegs = [(WHOLE, preview.jpeg)]
     if layout.enlarged and max(layout.size) > PREVIEW_SIDE:
         left, top, right, bottom = layout.window
-        areas.append(WHOLE.moved_to(((left + right) / 2, (top + bottom) / 2), 1.6 * (right - left), bottom - top))
-    layers = [{"area": area, "url": data_url(preview.jpeg_of(area), "image/jpeg")} for area in areas]
+        around = WHOLE.moved_to(((left + right) / 2, (top + bottom) / 2), 1.6 * (right - left), bottom - top)
+        jpegs.append((around, preview.jpeg_of(around)))
+    layers = [{"area": area, "url": data_url(jpeg, "image/jpeg")} for area, jpeg in jpegs]
     return {"width": layout.size[0], "height": layout.size[1], "layers": layers, "rim": preview.rim_colour}
 
 

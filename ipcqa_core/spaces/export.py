@@ -74,7 +74,7 @@ def export(folder: Path, offer: Offer, static: bool, force: bool) -> list[str]:
 
 def _gradio_files(catalogue: Catalogue) -> Files:
     assets = [Path(ipcqa_assets.__file__), *ipcqa_assets.WORDS.iterdir(), *ipcqa_assets.OUTSIDERS.iterdir()]
-    assets += ipcqa_assets.RANGES.iterdir()
+    assets.append(ipcqa_assets.CLIP_RANGES)
     assets += [] if catalogue.only else ipcqa_assets.RESULTS.glob("*.json")
     code = Path(ipcqa_core.__file__).parent.rglob("*")
     files = _package_files(ipcqa_core, code) | _package_files(ipcqa_assets, assets) | _offered_files(catalogue)

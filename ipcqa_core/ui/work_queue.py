@@ -2,11 +2,11 @@
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from ipcqa_core.errors import IpcqaError
 from ipcqa_core.ui.visitors import Visitor
+from ipcqa_core.vision.threads import workers
 
 T = TypeVar("T")
 BUSY = "Sorry, the server is busy with other visitors. Please try again in a few seconds."
@@ -22,7 +22,7 @@ class WorkQueue:
     def __init__(self, limit: int) -> None:
         self._limit = limit
         self._lines: dict[str, dict[str, list[Ticket]]] = {}  # each in the order of turns; the very first is served
-        self._worker = ThreadPoolExecutor(1)
+        self._worker = workers(1)
 
     async def run(self, visitor: Visitor, job: Callable[[], T]) -> T:
         ticket: Ticket = asyncio.get_running_loop().create_future()

@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor, nn
 
-from ipcqa_assets import RANGES
+from ipcqa_assets import CLIP_RANGES
 from ipcqa_core.vision.checkpoints import (
     DEFAULT_BACKBONE,
     DEFAULT_SETTINGS,
@@ -81,7 +81,7 @@ class Backbone:
         self._mean, self._std = (torch.tensor(values).view(3, 1, 1) for values in (settings.mean, settings.std))
         name, self._plain = f"{identity.repository}@{identity.revision} {identity}", settings.plain
         picture, tokens = torch.zeros(1, 3, self.resolution, self.resolution), torch.ones(2, 5, dtype=torch.long)
-        ranges = RANGES / "clip.safetensors" if identity == DEFAULT_BACKBONE else None
+        ranges = CLIP_RANGES if identity == DEFAULT_BACKBONE else None
         image_tower, text_tower = (partial(tower, identity, self._plain) for tower in (_ImageTower, _TextTower))
         self.recipe = Recipe(f"{name} image", image_tower, (picture,), [list(picture.shape)], self._plain, ranges)
         self._images = Runner(self.recipe, precision or choose_precision())

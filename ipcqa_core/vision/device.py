@@ -1,16 +1,16 @@
-"""Where the encoders run, in which numbers, and on how many threads."""
+"""Where the encoders run, and in which numbers."""
 
 import os
 import platform
 from functools import cache
 
-import joblib
 import torch
 import torch.nn.functional as F
 
 from ipcqa_core.errors import UsageError
 from ipcqa_core.support.terminal import say
 from ipcqa_core.vision.eight_bit import sums_are_exact
+from ipcqa_core.vision.threads import encoder_threads
 from ipcqa_core.vision.toolkit import core, openvino
 
 PRECISIONS = ("int8", "bfloat16", "float32")
@@ -19,7 +19,7 @@ PRECISIONS = ("int8", "bfloat16", "float32")
 @cache
 def choose_device() -> str:
     """`IPCQA_DEVICE`, or else a CUDA card that works, or else the CPU. Also fits torch's threads to the CPU quota."""
-    _limit_threads()
+    encoder_threads()
     asked = os.environ.get("IPCQA_DEVICE")
     device = asked or ("cuda" if torch.cuda.is_available() else "cpu")
     if device == "cpu" or not (fault := _fault(device)):
@@ -42,12 +42,6 @@ def choose_precision() -> str:
 def native_float() -> str:
     """bfloat16 on a processor that has it. Elsewhere that type is emulated, and slow."""
     return "bfloat16" if core().get_property("CPU", "INFERENCE_PRECISION_HINT") == openvino().Type.bf16 else "float32"
-
-
-def _limit_threads() -> None:
-    # torch counts the host's cores. joblib also reads a container's quota.
-    if not os.environ.get("OMP_NUM_THREADS") and (allowed := joblib.cpu_count()) < torch.get_num_threads():
-        torch.set_num_threads(allowed)
 
 
 def _fault(device: str) -> str:

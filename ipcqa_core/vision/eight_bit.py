@@ -14,6 +14,7 @@ import numpy as np
 
 from ipcqa_core.vision.toolkit import core, openvino
 
+SHIFT = "shift"
 LEVELS, WEIGHT_LIMIT = 255, 127
 GELU_DIP, LEVELS_BELOW_ZERO = 0.17, 16  # a GELU goes no lower than -0.17
 
@@ -51,10 +52,16 @@ def products_of(model: Any) -> list[Product]:
 
 
 def use_eight_bits(model: Any, ranges: Mapping[str, np.ndarray]) -> None:
-    """`ranges` holds, by key, each input channel's mean and, unless it follows a GELU, its lowest value and step."""
+    """`ranges` holds, by key, each input channel's mean and, unless it follows a GELU, its step and lowest value.
+
+    Under `SHIFT` it holds what then brings the mean output back to float32's.
+    """
     for product in products_of(model):
         rewrite = _scaled_per_token if product.follows_gelu else _scaled_per_channel
         product.node.output(0).replace(rewrite(product, *ranges[product.key].astype(np.float32)).output(0))
+    result = model.get_result().input(0)
+    shifted = openvino().opset13.add(result.get_source_output(), ranges[SHIFT].astype(np.float32))
+    result.replace_source_output(shifted.output(0))
     model.validate_nodes_and_infer_types()
 
 
@@ -68,7 +75,7 @@ def sums_are_exact() -> bool:
     return np.allclose(sums, 64 * LEVELS, rtol=0.01)
 
 
-def _scaled_per_channel(product: Product, mean: np.ndarray, low: np.ndarray, step: np.ndarray) -> Any:
+def _scaled_per_channel(product: Product, mean: np.ndarray, step: np.ndarray, low: np.ndarray) -> Any:
     levels = _rounded(product.tokens * _channels(1 / step) + _channels(-low / step), 0, LEVELS)
     result, weight = _times(levels, product.weight * step)
     return result + _channels(product.weight @ mean - weight @ ((mean - low) / step))  # exact for the mean token

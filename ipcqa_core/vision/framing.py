@@ -105,6 +105,6 @@ class Preview:
         rim = np.concatenate([small[0], small[-1], small[:, 0], small[:, -1]])
         return "#" + bytes(np.median(rim, axis=0).astype(np.uint8)).hex()
 
-    @property
+    @cached_property
     def jpeg(self) -> bytes:
         return self.jpeg_of(WHOLE)

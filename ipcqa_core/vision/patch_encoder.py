@@ -9,7 +9,6 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor, nn
 
-from ipcqa_assets import RANGES
 from ipcqa_core.vision.device import choose_precision
 from ipcqa_core.vision.framing import Box
 from ipcqa_core.vision.hub import checkpoint_path
@@ -56,22 +55,22 @@ def _resizer(cells: int) -> Tensor:
     return F.interpolate(torch.eye(STORED_GRID)[None, None], (cells, STORED_GRID), mode="bicubic", antialias=True)[0, 0]
 
 
-def patch_inputs(pixels: np.ndarray) -> tuple[Tensor, ...]:
+def _inputs(pixels: np.ndarray) -> tuple[Tensor, ...]:
     return torch.from_numpy(pixels), *(_resizer(side // PATCH_SIDE) for side in pixels.shape[:2])
 
 
 class PatchEncoder:
     def __init__(self, precision: str | None = None) -> None:
-        examples = patch_inputs(np.zeros((4 * PATCH_SIDE, 5 * PATCH_SIDE, 3), np.uint8))
+        examples = _inputs(np.zeros((4 * PATCH_SIDE, 5 * PATCH_SIDE, 3), np.uint8))
         shapes = [[-1, -1, 3], [-1, STORED_GRID], [-1, STORED_GRID]]
-        name, ranges = f"{REPOSITORY}@{REVISION} tokens", RANGES / "dinov2.safetensors"
-        self.recipe = Recipe(name, _Tokens, examples, shapes, ranges=ranges)
-        self._run = Runner(self.recipe, precision or choose_precision())
+        # Without 8-bit ranges: they saved 10 ms, and cost `birds` 0.3 points.
+        recipe = Recipe(f"{REPOSITORY}@{REVISION} tokens", _Tokens, examples, shapes)
+        self._run = Runner(recipe, precision or choose_precision())
         self.fingerprint = self._run.fingerprint
 
     def encode(self, pixels: np.ndarray) -> Tensor:
         """The class token, then the patches row by row: float16, (1 + P, TOKEN_WIDTH)."""
-        return self._run(*patch_inputs(pixels)).half()
+        return self._run(*_inputs(pixels)).half()
 
 
 @cache

@@ -1,8 +1,8 @@
-"""Many pictures, decoded while the encoders work on the one before."""
+"""Many pictures, several at a time: side by side, the cores get through half as many again."""
 
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
@@ -13,32 +13,45 @@ from ipcqa_core.errors import PictureError, UsageError
 from ipcqa_core.vision.framing import Crop
 from ipcqa_core.vision.pictures import PictureSource
 from ipcqa_core.vision.sight import Sight, sight_of
+from ipcqa_core.vision.threads import most_streams, workers
 
 Source = TypeVar("Source", bound=PictureSource | Sight)
-AHEAD = 4
+T = TypeVar("T")
+AHEAD = 2  # pictures for each stream
 
 
-def read_ahead(images: Iterable[Source], crop: Crop | None = None) -> Iterator[tuple[Source, Sight | PictureError]]:
-    """Each picture with its sight or its error, in order."""
+def work_ahead(
+    images: Iterable[Source], work: Callable[[Sight], T], crop: Crop | None = None
+) -> Iterator[tuple[Source, T | PictureError]]:
+    """Each picture with the result or its error, in order."""
     if _is_single(images):
         raise UsageError("Pass several pictures, such as a list or sorted(Path(folder).glob('*.jpg')).")
-    decoder = ThreadPoolExecutor(1)  # one large picture can take most of a gigabyte to decode
 
-    def start(image: Source) -> tuple[Source, Future[Sight | PictureError]]:
+    def finish(sight: Sight | PictureError) -> T | PictureError:
+        return work(sight) if isinstance(sight, Sight) else sight
+
+    if isinstance(images, Sized) and len(images) == 1:
+        yield from ((image, finish(_read(image, crop))) for image in images)
+        return
+    decoder = ThreadPoolExecutor(1)  # one large picture can take most of a gigabyte to decode
+    streams = workers(most_streams())
+
+    def start(image: Source) -> tuple[Source, Future[T | PictureError]]:
         reading = decoder.submit(_read, image, crop)
         if not isinstance(image, str | os.PathLike | bytes):
             reading.result()  # for its next picture, a generator may close this one or reuse its array
-        return image, reading
+        return image, streams.submit(lambda: finish(reading.result()))
 
     try:
         started = map(start, images)
-        waiting = deque(islice(started, AHEAD))
+        waiting = deque(islice(started, AHEAD * most_streams()))
         while waiting:
-            image, reading = waiting.popleft()
-            yield image, reading.result()
+            image, result = waiting.popleft()
+            yield image, result.result()
             waiting.extend(islice(started, 1))
     finally:
-        decoder.shutdown(wait=False, cancel_futures=True)
+        for pool in (decoder, streams):
+            pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _read(image: PictureSource | Sight, crop: Crop | None) -> Sight | PictureError:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
 import huggingface_hub
@@ -24,6 +25,7 @@ from ipcqa_core.support.scratch import scratch_path
 from ipcqa_core.support.terminal import say
 from ipcqa_core.vision.device import choose_device, native_float
 from ipcqa_core.vision.eight_bit import use_eight_bits
+from ipcqa_core.vision.threads import encoder_threads, streams_here
 from ipcqa_core.vision.toolkit import core, openvino
 
 TYPES = {"float32": "f32", "bfloat16": "bf16"}
@@ -51,22 +53,33 @@ class Runner:
         self.recipe, self.device = recipe, choose_device()
         self.converted = recipe.converts and self.device == "cpu"
         self._ranges = recipe.ranges if self.converted and precision == "int8" else None
-        self._floats = "float32" if not self.converted else native_float() if precision == "int8" else precision
+        if self._ranges or not self.converted:  # bfloat16 between 8-bit products adds a third to their error
+            precision = "float32"
+        self._floats = native_float() if precision == "int8" else precision
         self._name = recipe.name + (f" int8 {zlib.crc32(self._ranges.read_bytes())}" if self._ranges else "")
         self.fingerprint = f"{self._name} {self.device} {self._floats}"
+        self._idle: dict[int, SimpleQueue[Any]] = {}  # by the number of streams: a request for each
         self._shapes: set[torch.Size] = set()
-        self._lock = threading.Lock()  # one pass already fills every core
+        self._lock = threading.Lock()
 
     @torch.no_grad()
     def __call__(self, *inputs: Tensor) -> Tensor:
+        if not self.converted:
+            with self._lock:  # one pass already fills every core
+                torch.set_num_threads(encoder_threads())  # this thread may be one of the `workers`
+                return self._stock(*(tensor.to(self.device) for tensor in inputs)).cpu()
         with self._lock:
-            if self.converted:
-                outputs = torch.from_numpy(self._network([tensor.contiguous().numpy() for tensor in inputs])[0])
-                if inputs[0].shape not in self._shapes:
-                    self._shapes.add(inputs[0].shape)
-                    _release_mapped(self._path.parent)
-                return outputs
-            return self._network(*(tensor.to(self.device) for tensor in inputs)).cpu()
+            if (streams := streams_here()) not in self._idle:
+                self._idle[streams] = self._requests(streams)
+        request = self._idle[streams].get()
+        try:
+            outputs = torch.from_numpy(request.infer([tensor.contiguous().numpy() for tensor in inputs])[0])
+        finally:
+            self._idle[streams].put(request)
+        if inputs[0].shape not in self._shapes:
+            self._shapes.add(inputs[0].shape)
+            _release_mapped(self._path.parent)
+        return outputs
 
     @cached_property
     def _path(self) -> Path:
@@ -87,22 +100,28 @@ class Runner:
         return model
 
     @cached_property
-    def _network(self) -> Any:
-        if not self.converted:
-            return self.recipe.build().to(self.device).eval()
-        path = self._path
+    def _stock(self) -> nn.Module:
+        return self.recipe.build().to(self.device).eval()
+
+    def _requests(self, streams: int) -> SimpleQueue[Any]:
+        path, requests = self._path, SimpleQueue[Any]()
         settings = {
             "INFERENCE_PRECISION_HINT": TYPES[self._floats],
-            "INFERENCE_NUM_THREADS": torch.get_num_threads(),
+            "INFERENCE_NUM_THREADS": encoder_threads(),
+            "NUM_STREAMS": streams,
             "ENABLE_HYPER_THREADING": True,  # the count above is the limit
             "ENABLE_CPU_PINNING": False,  # two processes would share the first cores
             # Saves a second at each start. OpenVINO's key leaves out the type, so each has its folder.
             "CACHE_DIR": str(path.with_name(self._floats)),
         }
         try:
-            return core().compile_model(path, "CPU", settings)
+            network = core().compile_model(path, "CPU", settings)
         except RuntimeError as error:
             raise BackboneError(f"The encoder in {path.parent} cannot be loaded. Delete it. Cause: {error}") from error
+        for _ in range(streams):
+            requests.put(network.create_infer_request())
+        self._shapes.clear()
+        return requests
 
 
 def _release_mapped(folder: Path) -> None:

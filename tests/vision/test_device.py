@@ -1,8 +1,11 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 import torch
 
 from ipcqa_core.errors import UsageError
 from ipcqa_core.vision.device import choose_device
+from ipcqa_core.vision.threads import encoder_threads, streams_here, workers
 
 choose_afresh = choose_device.__wrapped__
 
@@ -36,5 +39,11 @@ def test_threads_keep_within_the_quota_unless_a_number_is_set(monkeypatch, reque
     torch.set_num_threads(3)
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # joblib takes the least of this, the quota and the affinity
     monkeypatch.setenv("OMP_NUM_THREADS", asked)
-    choose_afresh()
-    assert torch.get_num_threads() == expected
+    assert encoder_threads.__wrapped__() == torch.get_num_threads() == expected
+
+
+def test_workers_compute_alone_and_leave_other_threads_as_they_were():
+    with workers(2) as pool:
+        assert pool.submit(lambda: (torch.get_num_threads(), streams_here())).result() == (1, 2)
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(lambda: (torch.get_num_threads(), streams_here())).result() == (torch.get_num_threads(), 1)

@@ -19,14 +19,13 @@ WIDTH = 64
 def errors(tmp_path, monkeypatch):
     """Of a network's 8-bit form on `inputs`, as a share of its output's spread, after ranges are fitted on `seen`."""
     monkeypatch.setattr("huggingface_hub.cached_assets_path", lambda *names: tmp_path)
-    monkeypatch.setattr("ipcqa_core.vision.runtime.native_float", lambda: "float32")
     if not sums_are_exact():  # as weights of 7 bits, which cannot overflow
         monkeypatch.setattr("ipcqa_core.vision.eight_bit.WEIGHT_LIMIT", 63)
 
     @torch.no_grad()
     def measure(network, seen, inputs):
         recipe = Recipe("network", lambda: network, (seen[:1],), [[1, -1, WIDTH]])
-        save_file(fit_ranges(recipe, ([tokens[None]] for tokens in seen)), tmp_path / "ranges")
+        save_file(fit_ranges(recipe, seen[:, None].numpy()), tmp_path / "ranges")
         found, expected = Runner(replace(recipe, ranges=tmp_path / "ranges"), "int8")(inputs), network(inputs)
         return float((found - expected).std() / expected.std(dim=1).mean())
 

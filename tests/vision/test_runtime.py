@@ -22,7 +22,7 @@ from ipcqa_core.vision.patch_encoder import (
 from ipcqa_core.vision.runtime import Recipe, Runner
 
 
-@pytest.mark.parametrize(("precision", "least"), [("float32", 0.9999), ("bfloat16", 0.998), ("int8", 0.99)])
+@pytest.mark.parametrize(("precision", "least"), [("float32", 0.9999), ("bfloat16", 0.998)])
 def test_patches_are_encoded_as_in_stock_timm_at_any_shape(precision, least):
     path, encoder = checkpoint_path(REPOSITORY, PATCH_WEIGHTS_FILE, REVISION), PatchEncoder(precision)
     stock = timm.create_model(ARCHITECTURE, dynamic_img_size=True, checkpoint_path=path).eval()

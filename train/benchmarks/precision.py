@@ -14,7 +14,7 @@ from ipcqa_core.methods.registry import Method, methods_of
 from ipcqa_core.models.folder import SHIPPED, load_model
 from ipcqa_core.models.model import Model
 from ipcqa_core.vision.backbone import Backbone, shared_backbone
-from ipcqa_core.vision.device import choose_precision
+from ipcqa_core.vision.device import choose_precision, native_float
 from ipcqa_core.vision.focus import Features
 from ipcqa_core.vision.patch_encoder import shared_patch_encoder
 from ipcqa_train.benchmarks.figures import Figure
@@ -37,12 +37,13 @@ def measure(pictures: Path | None, embeddings: Path | None, per_class: int | Non
     if not models:
         raise DataError(f"The precision benchmark needs CUB's class folders or CIFAR's, and {pictures} holds others.")
     items = spread_sample(listing.test or listing.train, per_class)
+    first = models[0]  # `birds` and `cub` have the same pictures and the same locator
+    name, backbone = pictures_of(first.card.data_set), shared_backbone(first.card.backbone)
+    known = by_file(embedding_file(embeddings, name, "test", backbone) if embeddings else None)
+    fast, exact = _features(first, items, choose_precision(), {}), _features(first, items, "float32", known)
     for model in models:
-        name, backbone = pictures_of(model.card.data_set), shared_backbone(model.card.backbone)
-        known = by_file(embedding_file(embeddings, name, "test", backbone) if embeddings else None)
         labels = torch.tensor([model.card.class_ids.index(item.class_id) for item in items])
-        yield Figure(f"{model.name} in {choose_precision()}", len(items), "pictures")
-        fast, exact = _features(model, items, choose_precision(), {}), _features(model, items, "float32", known)
+        yield Figure(f"{model.name} in {choose_precision()} and {native_float()}", len(items), "pictures")
         yield from compare(model, fast, exact, labels)
 
 

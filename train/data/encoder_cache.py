@@ -2,6 +2,7 @@
 
 import hashlib
 import sqlite3
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -27,27 +28,28 @@ def cached_encoders(folder: Path | None = None) -> Iterator["EncoderCache"]:
 
 
 class EncoderCache:
-    """A `Recall`, with a file for each encoder and precision."""
+    """A `Recall`, with a file for each encoder and precision. Safe to share between threads."""
 
     def __init__(self, folder: Path, connections: ExitStack) -> None:
         self._folder, self._connections = folder, connections
         self._stores: dict[str, sqlite3.Connection] = {}
-        self.fresh = 0  # how many outputs were not in the cache
+        self._lock = threading.Lock()
 
     def __call__(self, fingerprint: str, pixels: np.ndarray, encode: Callable[[np.ndarray], Tensor]) -> Tensor:
-        store, key = self._store(fingerprint), hashlib.sha256(str(pixels.shape).encode() + pixels.tobytes()).digest()
-        if found := store.execute("SELECT output FROM encoded WHERE input = ?", (key,)).fetchone():
-            return torch.frombuffer(bytearray(found[0]), dtype=torch.float16)
+        key = hashlib.sha256(str(pixels.shape).encode() + pixels.tobytes()).digest()
+        with self._lock:
+            store = self._store(fingerprint)
+            if found := store.execute("SELECT output FROM encoded WHERE input = ?", (key,)).fetchone():
+                return torch.frombuffer(bytearray(found[0]), dtype=torch.float16)
         output = encode(pixels)
-        with store:
+        with self._lock, store:
             store.execute("INSERT OR REPLACE INTO encoded VALUES (?, ?)", (key, output.numpy().tobytes()))
-        self.fresh += 1
         return output
 
     def _store(self, fingerprint: str) -> sqlite3.Connection:
         if fingerprint not in self._stores:
             path = self._folder / f"{hashlib.sha256(fingerprint.encode()).hexdigest()[:16]}.sqlite"
-            store = self._connections.enter_context(closing(sqlite3.connect(path, timeout=60)))
+            store = self._connections.enter_context(closing(sqlite3.connect(path, timeout=60, check_same_thread=False)))
             store.execute("PRAGMA synchronous = NORMAL")
             store.execute("PRAGMA journal_mode = WAL")
             store.execute("CREATE TABLE IF NOT EXISTS encoded (input BLOB PRIMARY KEY, output BLOB)")

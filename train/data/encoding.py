@@ -2,12 +2,11 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-import torch
+import numpy as np
 from PIL import Image, ImageOps
 from torch import Tensor
 from tqdm import tqdm
@@ -22,12 +21,13 @@ from ipcqa_core.vision.pictures import load_picture
 from ipcqa_core.vision.pixels import reduced, srgb_on_white
 from ipcqa_core.vision.regions import Regions
 from ipcqa_core.vision.sight import Sight, is_thumbnail
+from ipcqa_core.vision.threads import most_streams, workers
 from ipcqa_train.data.encoder_cache import cached_encoders
 from ipcqa_train.data.folders import Item
 from ipcqa_train.data.keypoints import file_key
 
 T = TypeVar("T")
-AHEAD = 8  # pictures that are decoded at once
+AHEAD = 32  # pictures that are handed out at once
 FIRST_WORKING_SIDE = 672
 
 
@@ -54,7 +54,7 @@ def first_picture_of(item: Item) -> Image.Image:
 
 def _ahead(read: Callable[[Item], T], items: Sequence[Item], title: str) -> Iterator[T]:
     with (
-        ThreadPoolExecutor(torch.get_num_threads()) as pool,
+        workers(most_streams()) as pool,
         tqdm(desc=title, total=len(items), unit="picture", leave=False, disable=None) as progress,
     ):
         for start in range(0, len(items), AHEAD):
@@ -87,20 +87,24 @@ def encode(
     cache: Path | None = None,
 ) -> Features:
     """`known` holds CLIP's embeddings of whole pictures, by `file_key`."""
-    fresh = 0
-    with cached_encoders(cache) as recall:
+    fresh: set[int] = set()
+    with cached_encoders(cache) as stored:
 
-        def features(item: Item, picture: Image.Image) -> Features:
-            nonlocal fresh
-            sight, before = Sight(picture, recall=recall), recall.fresh
+        def features(item: Item) -> Features:
+            def recall(fingerprint: str, pixels: np.ndarray, encode: Callable[[np.ndarray], Tensor]) -> Tensor:
+                def afresh(pixels: np.ndarray) -> Tensor:
+                    fresh.add(id(item))
+                    return encode(pixels)
+
+                return stored(fingerprint, pixels, afresh)
+
+            sight = Sight(picture_of(item), recall=recall)
             if isinstance(item.source, Path) and file_key(item.source) in known:
                 sight.remember(backbone, known[file_key(item.source)][None])
-            found = focus_on(sight, backbone, locator).features
-            fresh += recall.fresh > before
-            return found
+            return focus_on(sight, backbone, locator).features
 
-        result = collected(map(features, items, _ahead(picture_of, items, "Encoding")), len(items))
-    say(f"Embedded {fresh} pictures; {len(items) - fresh} came from the cache.")
+        result = collected(_ahead(features, items, "Encoding"), len(items))
+    say(f"Embedded {len(fresh)} pictures; {len(items) - len(fresh)} came from the cache.")
     return result
 
 

@@ -1,29 +1,29 @@
-"""Measures what the encoders' layers take in, for their 8-bit form: `python -m ipcqa_train.fit.ranges FOLDER...`."""
+"""Measures what CLIP's layers take in, for its 8-bit form: `python -m ipcqa_train.fit.ranges FOLDER...`."""
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from random import Random
+from typing import Any
 
 import numpy as np
 from PIL import Image
 from safetensors.numpy import save
-from torch import Tensor
 
-from ipcqa_assets import AUDITS
+from ipcqa_assets import AUDITS, CLIP_RANGES
 from ipcqa_core.support.files import write_atomically
 from ipcqa_core.support.walking import files_under
 from ipcqa_core.vision.backbone import Backbone
 from ipcqa_core.vision.checkpoints import DEFAULT_BACKBONE
-from ipcqa_core.vision.eight_bit import LEVELS, WEIGHT_LIMIT, products_of
+from ipcqa_core.vision.eight_bit import LEVELS, SHIFT, WEIGHT_LIMIT, Product, products_of, use_eight_bits
 from ipcqa_core.vision.framing import WHOLE
-from ipcqa_core.vision.patch_encoder import PatchEncoder, patch_inputs, patch_pixels
 from ipcqa_core.vision.pictures import SUFFIXES, load_picture
 from ipcqa_core.vision.runtime import Recipe
 from ipcqa_core.vision.toolkit import core, openvino
 
 PER_FOLDER = 70
-HEADROOM = 1.1  # for pictures beyond those measured
+# For pictures beyond those measured, chosen by the cosine to float32 on other pictures. A norm bounds its outputs.
+NORM_HEADROOM, ATTENTION_HEADROOM = 1.05, 1.5
 
 
 def sample_pictures(folders: Iterable[Path]) -> Iterator[Image.Image]:
@@ -34,25 +34,35 @@ def sample_pictures(folders: Iterable[Path]) -> Iterator[Image.Image]:
         yield from map(load_picture, Random(0).sample(paths, min(PER_FOLDER, len(paths))))
 
 
-def fit_ranges(recipe: Recipe, inputs: Iterable[Sequence[Tensor]]) -> dict[str, np.ndarray]:
+def fit_ranges(recipe: Recipe, inputs: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
     """As `use_eight_bits` takes them."""
     products = products_of(model := recipe.converted())
-    taps = openvino().Model([openvino().opset13.result(p.tokens) for p in products], model.get_parameters())
-    network, seen, ranges = core().compile_model(taps, "CPU", {"INFERENCE_PRECISION_HINT": "f32"}), [], {}
-    for tensors in inputs:
-        results = network([tensor.contiguous().numpy() for tensor in tensors])
-        tokens = (results[number][0] for number in range(len(products)))
-        seen.append([np.stack([x.min(axis=0), x.max(axis=0), x.mean(axis=0), (x * x).mean(axis=0)]) for x in tokens])
-    for product, *summaries in zip(products, *seen, strict=True):
-        lows, highs, means, squares = np.stack(summaries, axis=1)  # each (pictures, channels)
-        mean, low, high = means.mean(axis=0), lows.min(axis=0), highs.max(axis=0)
-        rows = [mean]
-        if not product.follows_gelu:
-            variance = (squares.mean(axis=0) - mean**2).clip(1e-10)
-            step = best_steps(product.weight, HEADROOM * (high - low).clip(1e-2), variance)
-            rows += [(low + high - LEVELS * step) / 2, step]
-        ranges[product.key] = np.stack(rows).astype(np.float16)
-    return ranges
+    taps = [*model.get_results(), *(openvino().opset13.result(product.tokens) for product in products)]
+    network, exact, seen = _compiled(openvino().Model(taps, model.get_parameters())), [], []
+    for one in inputs:
+        output, *taken = network(one).to_tuple()
+        exact.append(output)
+        seen.append([np.stack([x.min(axis=0), x.max(axis=0), x.mean(axis=0), (x * x).mean(axis=0)]) for (x,) in taken])
+    ranges = {p.key: _range(p, *np.stack(own, axis=1)) for p, *own in zip(products, *seen, strict=True)}
+    use_eight_bits(model, ranges | {SHIFT: np.zeros(1)})
+    network = _compiled(model)
+    errors = np.concatenate([output - network(one)[0] for one, output in zip(inputs, exact, strict=True)])
+    return ranges | {SHIFT: errors.reshape(-1, errors.shape[-1]).mean(axis=0)}
+
+
+def _compiled(model: Any) -> Any:
+    return core().compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+
+
+def _range(product: Product, lows: np.ndarray, highs: np.ndarray, means: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    """Each argument is (pictures, channels)."""
+    mean = means.mean(axis=0)
+    if product.follows_gelu:
+        return mean[None].astype(np.float16)
+    room = NORM_HEADROOM if product.tokens.get_type_name() == "Add" else ATTENTION_HEADROOM  # a norm ends in its bias
+    low, high = (mean + room * (extreme - mean) for extreme in (lows.min(axis=0), highs.max(axis=0)))
+    step = best_steps(product.weight, (high - low).clip(1e-2), (squares.mean(axis=0) - mean**2).clip(1e-10))
+    return np.stack([mean, step, (low + high - LEVELS * step) / 2]).astype(np.float16)
 
 
 def best_steps(weight: np.ndarray, span: np.ndarray, variance: np.ndarray) -> np.ndarray:
@@ -72,12 +82,9 @@ def best_steps(weight: np.ndarray, span: np.ndarray, variance: np.ndarray) -> np
 
 
 def main(folders: Iterable[Path]) -> None:
-    pictures, clip = list(sample_pictures(folders)), Backbone(DEFAULT_BACKBONE, "float32")
-    views = ([clip.normalise(clip.view(picture, WHOLE.pixels(picture.size)))[None]] for picture in pictures)
-    patches = (patch_inputs(patch_pixels(picture, WHOLE)) for picture in pictures)
-    for recipe, inputs in ((clip.recipe, views), (PatchEncoder("float32").recipe, patches)):
-        assert recipe.ranges
-        write_atomically(recipe.ranges, save(fit_ranges(recipe, inputs)))
+    clip = Backbone(DEFAULT_BACKBONE, "float32")
+    views = (clip.view(picture, WHOLE.pixels(picture.size)) for picture in sample_pictures(folders))
+    write_atomically(CLIP_RANGES, save(fit_ranges(clip.recipe, [clip.normalise(view)[None].numpy() for view in views])))
 
 
 if __name__ == "__main__":
