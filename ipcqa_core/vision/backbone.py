@@ -1,7 +1,7 @@
 """CLIP: pictures and phrases to unit vectors in one space."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from ipcqa_core.vision.checkpoints import (
 )
 from ipcqa_core.vision.device import choose_precision
 from ipcqa_core.vision.runtime import Recipe, Runner
+from ipcqa_core.vision.threads import shared
 
 Edges = tuple[float, float, float, float]  # left, top, right and bottom, in pixels
 TEXT_BATCH = 64
@@ -116,7 +117,7 @@ class Backbone:
         return tokenizer(self.identity)
 
 
-@cache
+@shared
 def shared_backbone(identity: BackboneId) -> Backbone:
     """One copy of the weights, however many models use them."""
     return Backbone(identity)

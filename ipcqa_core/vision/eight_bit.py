@@ -35,10 +35,6 @@ class Product:
     def tokens(self) -> Any:
         return self.node.input_value(0).get_node()
 
-    @property
-    def follows_gelu(self) -> bool:
-        return self.tokens.get_type_name() in ("Gelu", "Swish")
-
 
 def products_of(model: Any) -> list[Product]:
     """Without those on a single token, which cost next to nothing."""
@@ -57,8 +53,9 @@ def use_eight_bits(model: Any, ranges: Mapping[str, np.ndarray]) -> None:
     Under `SHIFT` it holds what then brings the mean output back to float32's.
     """
     for product in products_of(model):
-        rewrite = _scaled_per_token if product.follows_gelu else _scaled_per_channel
-        product.node.output(0).replace(rewrite(product, *ranges[product.key].astype(np.float32)).output(0))
+        own = ranges[product.key].astype(np.float32)
+        rewrite = _scaled_per_token if len(own) == 1 else _scaled_per_channel
+        product.node.output(0).replace(rewrite(product, *own).output(0))
     result = model.get_result().input(0)
     shifted = openvino().opset13.add(result.get_source_output(), ranges[SHIFT].astype(np.float32))
     result.replace_source_output(shifted.output(0))

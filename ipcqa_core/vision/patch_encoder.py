@@ -13,6 +13,7 @@ from ipcqa_core.vision.device import choose_precision
 from ipcqa_core.vision.framing import Box
 from ipcqa_core.vision.hub import checkpoint_path
 from ipcqa_core.vision.runtime import Recipe, Runner
+from ipcqa_core.vision.threads import shared
 
 ARCHITECTURE = "vit_small_patch14_reg4_dinov2"
 REPOSITORY, PATCH_WEIGHTS_FILE = f"timm/{ARCHITECTURE}.lvd142m", "model.safetensors"
@@ -63,7 +64,7 @@ class PatchEncoder:
     def __init__(self, precision: str | None = None) -> None:
         examples = _inputs(np.zeros((4 * PATCH_SIDE, 5 * PATCH_SIDE, 3), np.uint8))
         shapes = [[-1, -1, 3], [-1, STORED_GRID], [-1, STORED_GRID]]
-        # Without 8-bit ranges: they saved 10 ms, and cost `birds` 0.3 points.
+        # Without 8-bit ranges: they would save 10 ms, and cost `birds` 0.3 points.
         recipe = Recipe(f"{REPOSITORY}@{REVISION} tokens", _Tokens, examples, shapes)
         self._run = Runner(recipe, precision or choose_precision())
         self.fingerprint = self._run.fingerprint
@@ -73,6 +74,6 @@ class PatchEncoder:
         return self._run(*_inputs(pixels)).half()
 
 
-@cache
+@shared
 def shared_patch_encoder() -> PatchEncoder:
     return PatchEncoder()

@@ -1,4 +1,4 @@
-"""Many pictures, several at a time: side by side, the cores get through half as many again."""
+"""Many pictures, several at a time: a core for each is faster than all cores for each in turn."""
 
 import os
 from collections import deque

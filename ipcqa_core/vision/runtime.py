@@ -53,7 +53,7 @@ class Runner:
         self.recipe, self.device = recipe, choose_device()
         self.converted = recipe.converts and self.device == "cpu"
         self._ranges = recipe.ranges if self.converted and precision == "int8" else None
-        if self._ranges or not self.converted:  # bfloat16 between 8-bit products adds a third to their error
+        if self._ranges or not self.converted:  # bfloat16 between 8-bit products would add a quarter to their error
             precision = "float32"
         self._floats = native_float() if precision == "int8" else precision
         self._name = recipe.name + (f" int8 {zlib.crc32(self._ranges.read_bytes())}" if self._ranges else "")

@@ -2,12 +2,15 @@
 
 import os
 import threading
+from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, wraps
+from typing import TypeVar
 
 import joblib
 import torch
 
+T = TypeVar("T")
 MOST_STREAMS = 4  # a fifth of a picture's work is Python's, which runs in one thread at a time
 _this_thread = threading.local()
 
@@ -18,6 +21,18 @@ def encoder_threads() -> int:
     if not os.environ.get("OMP_NUM_THREADS") and (allowed := joblib.cpu_count()) < torch.get_num_threads():
         torch.set_num_threads(allowed)
     return torch.get_num_threads()
+
+
+def shared(make: Callable[..., T]) -> Callable[..., T]:
+    """As `functools.cache`, under which workers that start together would each make their own."""
+    cached, lock = cache(make), threading.Lock()
+
+    @wraps(cached)
+    def get(*arguments: Hashable) -> T:
+        with lock:
+            return cached(*arguments)
+
+    return get
 
 
 def most_streams() -> int:

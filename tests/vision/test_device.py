@@ -1,3 +1,4 @@
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -5,7 +6,7 @@ import torch
 
 from ipcqa_core.errors import UsageError
 from ipcqa_core.vision.device import choose_device
-from ipcqa_core.vision.threads import encoder_threads, streams_here, workers
+from ipcqa_core.vision.threads import encoder_threads, shared, streams_here, workers
 
 choose_afresh = choose_device.__wrapped__
 
@@ -40,6 +41,13 @@ def test_threads_keep_within_the_quota_unless_a_number_is_set(monkeypatch, reque
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # joblib takes the least of this, the quota and the affinity
     monkeypatch.setenv("OMP_NUM_THREADS", asked)
     assert encoder_threads.__wrapped__() == torch.get_num_threads() == expected
+
+
+def test_workers_that_start_together_share_one_encoder():
+    make = shared(lambda: time.sleep(0.05) or object())
+    with workers(2) as pool:
+        first, second = pool.map(lambda _: make(), range(2))
+    assert first is second
 
 
 def test_workers_compute_alone_and_leave_other_threads_as_they_were():

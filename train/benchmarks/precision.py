@@ -1,7 +1,7 @@
 """What this processor's fast path costs in accuracy, on the same test pictures as float32."""
 
-import os
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -16,7 +16,8 @@ from ipcqa_core.models.model import Model
 from ipcqa_core.vision.backbone import Backbone, shared_backbone
 from ipcqa_core.vision.device import choose_precision, native_float
 from ipcqa_core.vision.focus import Features
-from ipcqa_core.vision.patch_encoder import shared_patch_encoder
+from ipcqa_core.vision.patch_encoder import PatchEncoder
+from ipcqa_core.vision.threads import shared
 from ipcqa_train.benchmarks.figures import Figure
 from ipcqa_train.data.data_sets import pictures_of
 from ipcqa_train.data.encoding import encode
@@ -59,11 +60,8 @@ def compare(model: Model, fast: Features, exact: Features, labels: Tensor) -> It
 
 
 def _features(model: Model, items: list[Item], precision: str, known: Mapping[str, Tensor]) -> Features:
-    with patch.dict(os.environ, IPCQA_PRECISION=precision):
-        shared_patch_encoder.cache_clear()
-        features = encode(items, Backbone(model.card.backbone), model.weights.locator, known)
-    shared_patch_encoder.cache_clear()
-    return features
+    with patch("ipcqa_core.vision.sight.shared_patch_encoder", partial(shared(PatchEncoder), precision)):
+        return encode(items, Backbone(model.card.backbone, precision), model.weights.locator, known)
 
 
 def _right(model: Model, method: Method, features: Features, labels: Tensor) -> Tensor:

@@ -56,10 +56,10 @@ def _compiled(model: Any) -> Any:
 
 def _range(product: Product, lows: np.ndarray, highs: np.ndarray, means: np.ndarray, squares: np.ndarray) -> np.ndarray:
     """Each argument is (pictures, channels)."""
-    mean = means.mean(axis=0)
-    if product.follows_gelu:
+    mean, source = means.mean(axis=0), product.tokens.get_type_name()
+    if source in ("Gelu", "Swish"):
         return mean[None].astype(np.float16)
-    room = NORM_HEADROOM if product.tokens.get_type_name() == "Add" else ATTENTION_HEADROOM  # a norm ends in its bias
+    room = NORM_HEADROOM if source == "Add" else ATTENTION_HEADROOM  # a norm ends in its bias
     low, high = (mean + room * (extreme - mean) for extreme in (lows.min(axis=0), highs.max(axis=0)))
     step = best_steps(product.weight, (high - low).clip(1e-2), (squares.mean(axis=0) - mean**2).clip(1e-10))
     return np.stack([mean, step, (low + high - LEVELS * step) / 2]).astype(np.float16)
