@@ -79,17 +79,23 @@ def spread(spots: tuple[Point, ...]) -> tuple[Point, ...]:
     if not spots:
         return ()
     taken, spot = spread(spots[:-1]), spots[-1]
-    xs, ys = np.vstack([spot, _GRID]).T
+    if _free(np.array([spot]), taken)[0]:
+        return *taken, spot
+    detours = _distances(_GRID, spot) - _distances(_GRID, (0.5, 0.5)) / 3  # outwards, a pin hides less of the subject
+    x, y = _GRID[np.where(_free(_GRID, taken), detours, np.inf).argmin()].tolist()
+    return *taken, (x, y)
 
-    def distances(x: float, y: float) -> np.ndarray:
-        return np.sqrt((xs - x) ** 2 + (ys - y) ** 2)
 
-    free = np.maximum(abs(xs - 0.5), abs(ys - 0.5)) <= (1 - PIN) / 2
+def _free(places: np.ndarray, taken: tuple[Point, ...]) -> np.ndarray:
+    """For each of (N, 2): whether a pin there lies in the window, and clear of the others."""
+    free = np.maximum(*abs(places.T - 0.5)) <= (1 - PIN) / 2
     for other in taken:
-        free &= distances(*other) >= PIN
-    detours = distances(*spot) - distances(0.5, 0.5) / 3  # outwards is cheaper, where a pin hides less of the subject
-    best = 0 if free[0] else np.where(free, detours, np.inf).argmin()
-    return *taken, (float(xs[best]), float(ys[best]))
+        free &= _distances(places, other) >= PIN
+    return free
+
+
+def _distances(places: np.ndarray, point: Point) -> np.ndarray:
+    return np.sqrt((places[:, 0] - point[0]) ** 2 + (places[:, 1] - point[1]) ** 2)
 
 
 def _centre(box: Box) -> Point:

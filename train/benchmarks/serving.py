@@ -27,7 +27,7 @@ from ipcqa_train.benchmarks.figures import Figure, median_seconds
 from ipcqa_train.benchmarks.speed import photos
 
 START_SECONDS = 180
-PERCHES = ("bollard", "trellis", "gutter", "pylon", "canoe", "scarecrow")
+PERCHES = ("bollard", "trellis", "gutter", "pylon", "canoe", "scarecrow", "sundial", "buoy", "gatepost", "anvil")
 COMPARED = ("ip-omp-conceptqa-paper", "ip-omp-sparsecode")
 SERVE = (sys.executable, "-m", "ipcqa_core", "serve")
 

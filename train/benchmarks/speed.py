@@ -127,6 +127,8 @@ def _explaining(chooser: Chooser, folder: Path) -> Iterator[Figure]:
     wide = partial(explain, small_subject(folder / "wide.jpg"))
     ours, theirs = median_seconds(wide, in_turn(explain, usual), rounds=ROUNDS)
     yield Figure("A 4000×3000 photo with a small subject", 1000 * ours, "ms", "the 1024×768 photos", 1000 * theirs)
+    photos(folder / "first", 4, (500, 375))
+    explain_folder(folder / "first")  # loads the encoders for many pictures, as stock's are loaded
     for title, birds in (("birds", True), ("mixed photos", None)):
         paths = photos(folder / title, FOLDER_PICTURES, (500, 375), birds)
         jobs = partial(explain_folder, folder / title), partial(stock, *paths, count=2)
