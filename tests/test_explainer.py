@@ -5,13 +5,14 @@ import sys
 import pytest
 import torch
 from PIL import Image, ImageOps
-from samples import DOG, OWL, TRUCK, WREN
+from samples import DOG, OWL, TRUCK, WREN, example
 
 from ipcqa_core.classifiers.history import History
 from ipcqa_core.errors import UsageError
 from ipcqa_core.gallery import gallery
 from ipcqa_core.methods.loop import ask
 from ipcqa_core.methods.registry import METHODS, ROW_METHODS
+from ipcqa_core.vision.pictures import load_picture
 
 SEQUENTIAL = [name for name, method in METHODS.items() if method.answerer.sequential]
 YES_NO = [name for name, method in METHODS.items() if method.answerer.binary]
@@ -25,6 +26,12 @@ def test_the_gallery_is_named_correctly(explainers):
     results = {entry.id: (explainers[entry.model].explain(entry.path), entry.label) for entry in gallery()}
     assert [name for name, (result, _) in results.items() if not result.familiar] == []
     assert [name for name, (result, label) in results.items() if result.label != label] == []
+
+
+@pytest.mark.parametrize("trimmed", [0, 0.01, 0.02])
+def test_a_closer_look_keeps_to_the_swan_and_not_the_cygnet_beside_it(birds, trimmed):
+    family = load_picture(example("mute_swan"))
+    assert birds.explain(ImageOps.fit(family, family.size, bleed=trimmed)).box.top < 0.2  # above the cygnets' heads
 
 
 def test_shipped_models_have_every_method_that_applies(explainers):

@@ -1,6 +1,7 @@
 """Finds one subject in a picture, and looks again more closely if it is small or has company."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -10,7 +11,7 @@ from torch import Tensor
 from ipcqa_core.vision.framing import WHOLE, Box
 from ipcqa_core.vision.locator import BIRD_PARTS, HEAD, IN_VIEW, Locator
 from ipcqa_core.vision.patch_encoder import PATCH_SIDE, PATCHES
-from ipcqa_core.vision.sight import Sight, View
+from ipcqa_core.vision.sight import Sight, View, patch_centres
 
 ON_SUBJECT = 0.6  # share of the subject map's peak
 ON_PART = 0.3
@@ -20,6 +21,7 @@ LEAST_PIXELS = 64  # a closer look would show nothing new
 CLOSER_LOOKS, CANDIDATES, SEARCH_PATCHES = 2, 2, 4 * PATCHES
 CONVINCING = 0.45
 GAP, SIZE_WEIGHT = 2, 1.0  # patches between the pieces of one bird; parts that a size of e times is worth
+EYE = 1 + BIRD_PARTS.index("eye")  # its map
 _TOUCHING = np.ones((3, 3), bool)
 
 
@@ -63,8 +65,16 @@ def _closer(sight: Sight, locator: Locator, subject: Subject) -> Subject:
         box = _frame(subject.outline, sight.picture.size)
         if box.area > (0.5 if subject.alone else 0.8) * subject.view.box.area:
             break
-        subject = subjects_in(sight.view(box), locator)[0]
+        found = subjects_in(sight.view(box), locator)
+        if not subject.alone:  # keep to the bird that was chosen, though a neighbour may show better from here
+            found.sort(key=partial(_eye_distance, subject))
+        subject = found[0]
     return subject
+
+
+def _eye_distance(one: Subject, other: Subject) -> float:
+    eyes = (s.view.box.place(patch_centres(s.view.grid)[s.maps[:, EYE].argmax()]) for s in (one, other))
+    return float(torch.dist(*eyes))
 
 
 def _frame(outline: Box, size: tuple[int, int]) -> Box:
@@ -101,7 +111,7 @@ def _prominence(maps: np.ndarray) -> float:
 def _heads(maps: np.ndarray) -> np.ndarray:
     """A number for each head, on its patches. Counting heads tells birds apart even where they touch."""
     pieces = ndimage.label((maps[..., 1 : 1 + len(HEAD)] >= IN_VIEW).any(axis=-1), _TOUCHING)[0]
-    return pieces * np.isin(pieces, pieces[maps[..., 1 + BIRD_PARTS.index("eye")] >= IN_VIEW])
+    return pieces * np.isin(pieces, pieces[maps[..., EYE] >= IN_VIEW])
 
 
 def _shared_out(owners: np.ndarray, allowed: np.ndarray) -> np.ndarray:

@@ -100,7 +100,7 @@ def test_an_export_runs_by_itself_and_opens_on_the_makers_example(full, visit):
 def test_a_page_without_examples_asks_for_a_picture(ipcqa, visit, tmp_path):
     assert ipcqa("space", "export", space := tmp_path / "space", "--only", "--model", PETS)[0] == 0
     data = {name.rpartition("/")[0] for name in names_in(space) if not name.startswith("ipcqa_core/")}
-    assert data == {"", "ipcqa_assets", "ipcqa_assets/words", "ipcqa_assets/outsiders", "models/pets"}
+    assert data == {"", "models/pets", *(f"ipcqa_assets{name}" for name in ("", "/words", "/outsiders", "/ranges"))}
     with running_alone(space) as (address, server):
         page = visit(address)
         expect(page.get_by_role("tab")).to_have_text(["Explain", "Compare", "You answer"])
@@ -175,7 +175,7 @@ def test_a_space_installs_and_preloads_all_that_it_needs(full):
     owners = metadata.packages_distributions()
     needed = {owners[root][0].lower().replace("_", "-") for root in roots}
     installed = {re.match(r"[\w-]+", line)[0].replace("_", "-") for line in requirements} | PREINSTALLED
-    assert needed - installed == {"starlette", "gradio-client"}  # they come with Gradio
+    assert needed - installed == {"starlette", "gradio-client", "pydantic-core"}  # they come with Gradio
     assert not list(full.rglob("held-out.npz"))
 
 
