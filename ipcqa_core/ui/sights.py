@@ -1,7 +1,5 @@
 """The page's only way to encode a picture, and its cache of recent ones."""
 
-import ctypes
-import platform
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,6 +10,7 @@ import psutil
 from ipcqa_core.choosing import Chooser
 from ipcqa_core.errors import PictureError
 from ipcqa_core.explainer import Explainer
+from ipcqa_core.support.memory import release_freed
 from ipcqa_core.ui.visitors import Visitor
 from ipcqa_core.ui.work_queue import WorkQueue
 from ipcqa_core.vision.framing import Crop
@@ -71,6 +70,7 @@ class Sights:
     def _return_freed_memory(self) -> None:
         """glibc would keep for good the gigabyte that decoding a huge picture took."""
         memory = psutil.Process().memory_info
-        if memory().rss > self._settled_bytes + SLACK_BYTES and platform.libc_ver()[0] == "glibc":
-            ctypes.CDLL(None).malloc_trim(0)
+        self._settled_bytes = min(self._settled_bytes, memory().rss)
+        if memory().rss > self._settled_bytes + SLACK_BYTES:
+            release_freed()
             self._settled_bytes = memory().rss

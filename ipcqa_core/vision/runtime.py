@@ -1,9 +1,7 @@
 """Runs an encoder. On a CPU its stock modules are converted to OpenVINO once, and the result is kept on disk."""
 
-import ctypes
+import gc
 import hashlib
-import mmap
-import sys
 import threading
 import warnings
 import zlib
@@ -21,6 +19,7 @@ from safetensors.numpy import load_file
 from torch import Tensor, nn
 
 from ipcqa_core.errors import BackboneError
+from ipcqa_core.support.memory import release_freed, release_mapped
 from ipcqa_core.support.scratch import scratch_path
 from ipcqa_core.support.terminal import say
 from ipcqa_core.vision.device import choose_device, native_float
@@ -78,7 +77,7 @@ class Runner:
             self._idle[streams].put(request)
         if inputs[0].shape not in self._shapes:
             self._shapes.add(inputs[0].shape)
-            _release_mapped(self._path.parent)
+            release_mapped(self._path.parent)  # the pass has copied the weights into the kernels' layout
         return outputs
 
     @cached_property
@@ -90,6 +89,8 @@ class Runner:
             with FileLock(root / "lock"):
                 if not folder.exists():
                     _save(self._convert(), folder)
+                    gc.collect()  # the traced modules refer to each other
+                    release_freed()
         return folder / "encoder.xml"
 
     def _convert(self) -> Any:
@@ -122,17 +123,6 @@ class Runner:
             requests.put(network.create_infer_request())
         self._shapes.clear()
         return requests
-
-
-def _release_mapped(folder: Path) -> None:
-    """A first pass copies the weights into the kernels' layout, and the mapped file would stay resident beside them."""
-    if sys.platform == "linux":
-        name = bytes(folder.resolve())
-        for line in Path("/proc/self/maps").read_bytes().splitlines():
-            addresses, permissions = line.split()[:2]
-            if name in line and b"w" not in permissions:
-                start, end = (int(address, 16) for address in addresses.split(b"-"))
-                ctypes.CDLL(None).madvise(ctypes.c_void_p(start), ctypes.c_size_t(end - start), mmap.MADV_DONTNEED)
 
 
 def _save(model: Any, folder: Path) -> None:
