@@ -73,8 +73,8 @@ def _closer(sight: Sight, locator: Locator, subject: Subject) -> Subject:
 
 
 def _eye_distance(one: Subject, other: Subject) -> float:
-    eyes = (s.view.box.place(patch_centres(s.view.grid)[s.maps[:, EYE].argmax()]) for s in (one, other))
-    return float(torch.dist(*eyes))
+    here, there = (s.view.box.place(patch_centres(s.view.grid)[s.maps[:, EYE].argmax()]) for s in (one, other))
+    return float(torch.dist(here, there))
 
 
 def _frame(outline: Box, size: tuple[int, int]) -> Box:
