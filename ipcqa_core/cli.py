@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import io
 import json
 import sys
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Annotated
 import typer
 
 from ipcqa_core.errors import IpcqaError
-from ipcqa_core.support.terminal import printable, say
+from ipcqa_core.support.terminal import keep_all_letters, printable, say
 
 app = typer.Typer(
     help="An image classifier that explains itself by playing Twenty Questions.",
@@ -266,8 +265,7 @@ def main(arguments: list[str] | None = None) -> None:
     # torch brings a million lasting objects. Python would go through them again and again: 2 s of a short command.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # not every terminal has ✓
+    keep_all_letters()
     try:
         app(arguments, prog_name="ipcqa")
     except (IpcqaError, OSError) as error:

@@ -78,6 +78,8 @@ def explain_files(model: str, paths: list[str], options: Options) -> bool:
         )
         return explanation, _better_model(explainer, sight, options, answers, load) if advise else None
 
+    for explainer in chooser.explainers if len(images) > 1 else ():
+        explainer.prepare()
     progress = tqdm(work_ahead(images, explain, crop), total=len(images), unit=" pictures", leave=False, disable=quiet)
     for (image, result), target in zip(progress, targets, strict=True):
         if isinstance(result, PictureError):

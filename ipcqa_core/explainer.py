@@ -18,7 +18,7 @@ from ipcqa_core.methods.free_questions import Answer, answer_question
 from ipcqa_core.methods.game import Turn, next_turn
 from ipcqa_core.methods.loop import ask, ask_with_corrections
 from ipcqa_core.methods.record import Caption, Familiarity, Guess
-from ipcqa_core.methods.registry import GAME_METHOD, Method, find_method, methods_of
+from ipcqa_core.methods.registry import GAME_METHOD, Method, check_complete, find_method, methods_of
 from ipcqa_core.methods.stages import stages_of, top_guesses
 from ipcqa_core.models.card import DEFAULT_LENGTH
 from ipcqa_core.models.folder import load_model
@@ -29,6 +29,7 @@ from ipcqa_core.support.names import index_of
 from ipcqa_core.vision.backbone import Backbone, shared_backbone
 from ipcqa_core.vision.focus import Focus, focus_on, has_focus
 from ipcqa_core.vision.framing import Crop
+from ipcqa_core.vision.patch_encoder import shared_patch_encoder
 from ipcqa_core.vision.pictures import PictureSource
 from ipcqa_core.vision.reading import work_ahead
 from ipcqa_core.vision.regions import parts_out_of_view
@@ -46,6 +47,7 @@ class Explainer:
     """
 
     def __init__(self, model: Model) -> None:
+        check_complete(model)
         self.model = model
 
     @classmethod
@@ -77,6 +79,12 @@ class Explainer:
         """
         self.focus(sight := sight_of(image, crop))
         return sight
+
+    def prepare(self) -> None:
+        """Download and convert the encoders now, if that is still to do. Otherwise the first picture does it."""
+        self.backbone.prepare()
+        if self.model.weights.locator:
+            shared_patch_encoder().prepare()
 
     def has_seen(self, sight: Sight) -> bool:
         """Whether `look` has nothing left to do."""
@@ -216,6 +224,7 @@ class Explainer:
         def explain(sight: Sight) -> Explanation:
             return self.explain(sight, length, method, classifier, answers=answers, confidence=confidence)
 
+        self.prepare()
         for number, (image, result) in enumerate(work_ahead(images, explain, crop), 1):
             if isinstance(result, Explanation):
                 yield result

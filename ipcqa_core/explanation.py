@@ -22,6 +22,8 @@ class Explanation(ExplanationRecord):
         The verdict and the runners-up, each with `label`, `class_id` and `confidence`.
     headline, group : str, str or None
         What to say first, such as "A hummingbird: Rufous or Ruby-throated", and the verdict's everyday group.
+    headline_confidence : float or None
+        The probability of what the headline says. None for an unfamiliar picture, whose headline names no class.
     familiar : bool
         False if the picture is like none of the classes. The verdict is then only the closest guess.
     familiarity : str

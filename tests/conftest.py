@@ -90,7 +90,7 @@ def stand_in():
                 self.end_headers()
                 self.wfile.write(body)
 
-            do_GET = do_POST = do_PUT = handle_any
+            do_HEAD = do_GET = do_POST = do_PUT = handle_any
 
             def log_message(self, *arguments):
                 pass

@@ -13,10 +13,9 @@ from samples import CRAB, DOG, KINGFISHER, OWL, PINCERS, WREN, example
 
 from ipcqa_core import Crop, Explainer
 from ipcqa_core.errors import PictureError, UsageError
-from ipcqa_core.methods.record import Familiarity, Lead
+from ipcqa_core.methods.record import UNFAMILIAR, Familiarity, Lead
 from ipcqa_core.render.csv_rows import CsvRows
 from ipcqa_core.render.terminal import show_steps
-from ipcqa_core.render.wording import UNFAMILIAR
 from ipcqa_core.vision.pictures import load_picture
 from ipcqa_core.vision.reading import AHEAD, work_ahead
 from ipcqa_core.vision.threads import most_streams
@@ -44,7 +43,15 @@ def test_json_has_a_line_per_file_and_goes_on_after_a_bad_one(ipcqa, birds, expl
     assert bad == {"image": str(tmp_path / "empty.jpg"), "error": "The file is empty."}
     assert [first, last] == [birds.explain(WREN, 3).to_dict(), explainers["cifar10"].explain(DOG, 3).to_dict()]
     released = {"image", "model", "method", "label", "class_id", "confidence", "familiar", "steps"}
-    assert set(last) == released | {"classifier", "group", "headline", "familiarity", "box", "out_of_view"}
+    assert set(last) == released | {
+        "classifier",
+        "group",
+        "headline",
+        "headline_confidence",
+        "familiarity",
+        "box",
+        "out_of_view",
+    }
     assert set(first) == {*last, "scientific_name", "link"}
     assert list(first["steps"][0])[:6] == ["question", "answer", "coefficient", "label", "class_id", "confidence"]
 
@@ -114,9 +121,12 @@ def test_a_folder_gives_a_row_for_each_picture(ipcqa, explainers, tmp_path, monk
         shutil.copy(DOG, name)
     for name in (".DS_Store", "Thumbs.db", "notes.txt", "broken.JPG"):
         (tmp_path / "=pets" / name).write_text("not a picture")
+    for deleted in ("#recycle", "@Recycle", "$RECYCLE.BIN"):
+        (tmp_path / "=pets" / deleted).mkdir()
+        shutil.copy(DOG, tmp_path / "=pets" / deleted)
     (tmp_path / "=pets" / "a" / "circle").symlink_to(tmp_path / "=pets")
     status, output, messages = ipcqa("explain", "=pets", "--csv", "--length", 2, "--model", "cifar10")
-    broken, dog, nested = csv.DictReader(io.StringIO(output))
+    broken, dog, nested = csv.DictReader(io.StringIO(output.removeprefix("\ufeff")))
     assert [row["file"] for row in (broken, dog, nested)] == [
         "'=pets/broken.JPG",
         "'=pets/z.webp",
@@ -220,3 +230,26 @@ def test_figures_take_dollar_signs_and_every_kind_of_answer(own_model, cub, wren
     for number, explanation in enumerate(explanations):
         explanation.save(tmp_path / f"{number}.png")
     assert Image.open(tmp_path / "1.png").height > Image.open(tmp_path / "0.png").height
+
+
+def test_a_headline_says_what_the_page_says_and_has_its_own_confidence(birds):
+    unknown, wren = birds.explain(DOG), birds.explain(WREN)
+    grouped = replace(wren, length=1, stages=(replace(wren.stage, lead=Lead("A wren: Rock or House", 0.8125, True)),))
+    rows = CsvRows(stream := io.StringIO(), 5)
+    rows.write(unknown)
+    rows.write(grouped)
+    written = [(row["headline"], row["headline_confidence"]) for row in csv.DictReader(io.StringIO(stream.getvalue()))]
+    assert written == [("This doesn't look like a bird", ""), ("A wren: Rock or House", "0.8125")]
+    assert [each.to_dict()["headline_confidence"] for each in (unknown, grouped)] == [None, 0.8125]
+    assert unknown.to_dict()["headline"] == written[0][0]
+
+
+def test_explain_many_yields_what_is_finished_before_its_iterable_fails(cub, wren):
+    def pictures():
+        yield from (wren, wren)
+        raise OSError("the card was pulled out")
+
+    results = []
+    with pytest.raises(OSError, match="pulled out"):
+        results.extend(cub.explain_many(pictures()))
+    assert len(results) == 2

@@ -31,6 +31,7 @@ class Answerer:
     scores: Callable[[Weights, Features], Tensor]  # `Observation.scores`
     encoding: Encoding = Encoding.YES_NO
     score_name: str = ""  # what a continuous answer is
+    needs: tuple[str, ...] = ()  # the files that it reads
     supervised: ClassVar[bool] = False  # answers the human-labelled attributes, not the question table
     looks: ClassVar[bool] = False  # reads the subject's regions, not CLIP alone
     sequential: ClassVar[bool] = True  # the verdict rests on the steps so far
@@ -135,15 +136,20 @@ def _region_scores(weights: Weights, features: Features) -> Tensor:
     return weights.clip_answerer.over(scores, features.embeddings) if weights.clip_answerer else scores
 
 
-REGION_QA = _Looking(_region_scores)
-FIRST_QA = Answerer(lambda w, x: required(w.first_answerer, ConceptQA).logits(x.embeddings, w.space))
-PAPER_QA = _Paper(lambda w, x: required(w.paper_answerer, ConceptQA).logits(x.embeddings, w.space))
+REGION_QA = _Looking(_region_scores, needs=("locator", "probe", "region-answerer", "table", "trust"))
+FIRST_QA = Answerer(lambda w, x: required(w.first_answerer, ConceptQA).logits(x.embeddings, w.space), needs=("table",))
+PAPER_QA = _Paper(
+    lambda w, x: required(w.paper_answerer, ConceptQA).logits(x.embeddings, w.space), needs=("paper-answerer",)
+)
 DOT_PRODUCT = Answerer(lambda w, x: w.space.dot_products(x.embeddings), Encoding.SCORE, "CLIP score")
 SPARSE_CODE = _SparseCode(DOT_PRODUCT.scores, Encoding.SCORE, "coefficient")
 STANDARD_SCORE = Answerer(
     lambda w, x: w.space.standard_scores(x.embeddings), Encoding.SCORE_AND_ASKED, "standardised CLIP score"
 )
-ATTRIBUTES = _Attributes(lambda w, x: required(w.attribute_predictor, ConceptPredictor)(w.space.whitened(x.embeddings)))
+ATTRIBUTES = _Attributes(
+    lambda w, x: required(w.attribute_predictor, ConceptPredictor)(w.space.whitened(x.embeddings)),
+    needs=("attribute-space", "attribute-predictor", "attribute-table"),
+)
 ALL_ATTRIBUTES = _AllAttributes(lambda w, x: ATTRIBUTES.scores(w, x).sigmoid(), Encoding.SCORE, "probability")
 
 

@@ -35,6 +35,13 @@ class Familiarity(StrEnum):
     NOT_A_BIRD = "not-a-bird"
 
 
+UNFAMILIAR = {
+    Familiarity.UNKNOWN: "This doesn't look like anything this model knows",
+    Familiarity.UNKNOWN_BIRD: "A bird, but not one that I know",
+    Familiarity.NOT_A_BIRD: "This doesn't look like a bird",
+}
+
+
 @dataclass(frozen=True)
 class Step:
     question: str
@@ -109,7 +116,11 @@ class ExplanationRecord:
 
     @property
     def headline(self) -> str:
-        return self.stage.lead.text
+        return UNFAMILIAR.get(self.familiarity, self.stage.lead.text)
+
+    @property
+    def headline_confidence(self) -> float | None:
+        return self.stage.lead.confidence if self.familiar else None
 
     @property
     def stage(self) -> Stage:
@@ -152,6 +163,7 @@ class ExplanationRecord:
             "confidence": self.confidence,
             **(vars(species) if (species := self.stage.guesses[0].species) else {"group": None}),
             "headline": self.headline,
+            "headline_confidence": self.headline_confidence,
             "familiar": self.familiar,
             "familiarity": self.familiarity.value,
             "box": [round(edge, 4) for edge in self.box],

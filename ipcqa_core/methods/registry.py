@@ -9,7 +9,7 @@ from torch import Tensor
 from ipcqa_core.classifiers.bottleneck import Bottleneck
 from ipcqa_core.classifiers.history import History
 from ipcqa_core.classifiers.networks import Mlp
-from ipcqa_core.errors import UsageError
+from ipcqa_core.errors import ModelError, UsageError
 from ipcqa_core.methods.answering import (
     ALL_ATTRIBUTES,
     ATTRIBUTES,
@@ -166,6 +166,20 @@ _FIRST_METHODS = METHODS | {
 def methods_of(model: Model) -> list[Method]:
     rows = _FIRST_METHODS if model.weights.first_answerer else ROW_METHODS if model.card.unpictured else METHODS
     return [method for method in rows.values() if method.name in model.card.methods]
+
+
+def check_complete(model: Model) -> None:
+    """A card that was edited or cut is refused on loading, not at some later picture."""
+    files, damaged = model.weights.files(), f"The model {model.name} is damaged: model.json"
+    if not methods_of(model):
+        raise ModelError(f"{damaged} lists no method.")
+    for method in methods_of(model):
+        roles = [*method.classifiers, *(["querier"] if method.querier in (variational, hybrid) else [])]
+        for file in (*method.answerer.needs, *(f"{method.name}.{role}" for role in roles)):
+            if file not in files:
+                raise ModelError(f"{damaged} has no checksum for {file}.safetensors.")
+        if any(len(shares) != method.max_length(model) for shares in model.card.methods[method.name].accuracy.values()):
+            raise ModelError(f"{damaged} does not have one accuracy for each length of {method.name}.")
 
 
 def find_method(model: Model, name: str | None) -> Method:

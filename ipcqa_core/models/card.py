@@ -17,7 +17,7 @@ MARKS = {"no": "-", "sometimes": "s", "yes": "y"}
 
 class MethodRecord(BaseModel):
     # For each classifier, the share of test pictures named correctly after 1, 2, … questions.
-    accuracy: dict[str, list[float]] = {}
+    accuracy: dict[str, list[Annotated[float, Field(ge=0, le=1)]]] = {}
     training_seconds: float
 
 
@@ -30,7 +30,7 @@ class Species:
 
 class Card(BaseModel):
     format: str = FORMAT
-    format_version: int = FORMAT_VERSION
+    format_version: int = Field(default=FORMAT_VERSION, strict=True, ge=1)
     title: str
     scope: str  # completes "It names …"
     notice: str = ""
@@ -64,4 +64,6 @@ class Card(BaseModel):
             raise ValueError("class_ids, labels and table differ in length")
         if any(len(row) != len(self.questions) for row in self.table):
             raise ValueError("a row of table does not have one mark per question")
+        if self.unpictured >= len(self.class_ids):
+            raise ValueError("unpictured leaves no class with pictures")
         return self

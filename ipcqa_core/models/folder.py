@@ -62,7 +62,7 @@ def read_card(folder: Path) -> Card:
             "Upgrade ipcqa."
         )
     try:
-        return Card.model_validate(fields)
+        return Card.model_validate(fields | {"format_version": version})
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))

@@ -5,10 +5,10 @@ from typing import TextIO
 
 from ipcqa_core.methods.record import ExplanationRecord, Step
 from ipcqa_core.render.wording import WORDS
-from ipcqa_core.support.spreadsheet import guarded
+from ipcqa_core.support.spreadsheet import UTF8_MARK, guarded
 from ipcqa_core.support.terminal import printable
 
-VERDICT = ("file", "model", "label", "confidence", "familiar", "headline")
+VERDICT = ("file", "model", "label", "confidence", "familiar", "headline", "headline_confidence")
 
 
 class CsvRows:
@@ -30,6 +30,8 @@ class CsvRows:
             "familiar": str(explanation.familiar).lower(),
             "headline": explanation.headline,
         }
+        if explanation.headline_confidence is not None:
+            cells["headline_confidence"] = round(explanation.headline_confidence, 4)
         for number, step in enumerate(explanation.steps, 1):
             cells |= {f"question_{number}": step.question, f"answer_{number}": _answer(step)}
         self._write(cells)
@@ -39,7 +41,7 @@ class CsvRows:
 
     def _write(self, cells: dict[str, str | float]) -> None:
         if not self._begun:
-            print(",".join(self._columns), file=self._stream)
+            print(UTF8_MARK * (not self._stream.isatty()) + ",".join(self._columns), file=self._stream)
             self._begun = True
         self._writer.writerow({key: guarded(printable(c)) if isinstance(c, str) else c for key, c in cells.items()})
         self._stream.flush()

@@ -105,7 +105,7 @@ def _verdict(sheet: Sheet, x: float, y: float, explanation: ExplanationRecord) -
     if explanation.familiar:
         title, details = lead.text, [sure, *([species.scientific_name] if species and not lead.is_group else [])]
     else:
-        title, details = wording.UNFAMILIAR[explanation.familiarity], [f"Closest guess: {lead.text}", sure]
+        title, details = explanation.headline, [f"Closest guess: {lead.text}", sure]
     sheet.fitted(x, y + 0.22, title, 27, COLUMN, bold=True)
     sheet.fitted(x, y + 0.64, " · ".join(filter(None, details)), 11, COLUMN, color=SOFT)
     for place, guess in enumerate(explanation.candidates[:3]):

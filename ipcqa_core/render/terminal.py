@@ -6,7 +6,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ipcqa_core.methods.record import ExplanationRecord
-from ipcqa_core.render.wording import UNFAMILIAR, out_of_view, percent, question_with_notes, row_of, track_record
+from ipcqa_core.render.wording import out_of_view, percent, question_with_notes, row_of, track_record
 from ipcqa_core.support.terminal import printable
 
 STYLES = {True: "bold green", False: "bold red", None: ""}
@@ -26,7 +26,7 @@ def show_hint(console: Console, hint: str) -> None:
 
 
 def show_unfamiliar(console: Console, explanation: ExplanationRecord, hints: list[str]) -> None:
-    show_hint(console, " ".join([f"{UNFAMILIAR[explanation.familiarity]}.", *hints]))
+    show_hint(console, " ".join([f"{explanation.headline}.", *hints]))
 
 
 def show_steps(console: Console, explanation: ExplanationRecord, wanted_confidence: float | None) -> None:
@@ -51,10 +51,10 @@ def _show_verdict(console: Console, explanation: ExplanationRecord, wanted_confi
     lead, remark = explanation.stage.lead, _remark(explanation, wanted_confidence)
     sure = f"{percent(explanation.confidence)} sure{remark}"
     if lead.is_group:
-        console.print(_text(explanation.headline, "bold") + _text(f"  {percent(lead.confidence)} sure of the group"))
+        console.print(_text(lead.text, "bold") + _text(f"  {percent(lead.confidence)} sure of the group"))
         console.print(_text(f"Most likely {explanation.label}, {sure}"))
     else:
-        console.print(_text(explanation.headline, "bold") + _text(f"  {sure}"))
+        console.print(_text(lead.text, "bold") + _text(f"  {sure}"))
     if (species := explanation.candidates[0].species) and (species.scientific_name or species.link):
         console.print(_text(species.scientific_name, "italic") + _text(f"  {species.link}", "dim"), soft_wrap=True)
 

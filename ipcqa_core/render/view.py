@@ -40,7 +40,7 @@ def view_of(explanation: ExplanationRecord, photo: bool = True) -> dict[str, Any
         "classifier": explanation.classifier,
         "classifier_title": CLASSIFIER_TITLES[explanation.classifier],
         "sequential": explanation.caption.sequential,
-        "unfamiliar": wording.UNFAMILIAR.get(explanation.familiarity, ""),
+        "unfamiliar": "" if explanation.familiar else explanation.headline,
         "length": explanation.length,
         "stop_at": explanation.stop_at,
         "caption": vars(explanation.caption),

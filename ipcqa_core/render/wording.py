@@ -3,16 +3,11 @@
 from typing import Any
 
 from ipcqa_core.methods.answering import SPARSE_CODE
-from ipcqa_core.methods.record import ExplanationRecord, Familiarity, Stage, Step
+from ipcqa_core.methods.record import ExplanationRecord, Stage, Step
 from ipcqa_core.methods.registry import CLASSIFIER_TITLES, DEFAULT_METHOD, METHODS
 
 WORDS = {True: "Yes", False: "No", None: "Can't tell"}
 ICONS = {True: "✓", False: "✕", None: "?"}
-UNFAMILIAR = {
-    Familiarity.UNKNOWN: "This doesn't look like anything this model knows",
-    Familiarity.UNKNOWN_BIRD: "A bird, but not one that I know",
-    Familiarity.NOT_A_BIRD: "This doesn't look like a bird",
-}
 
 
 def percent(share: float) -> str:

@@ -3,8 +3,10 @@
 import glob
 import secrets
 import shutil
+import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 
 from filelock import FileLock
@@ -13,6 +15,12 @@ from filelock import FileLock
 def remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path, ignore_errors=True)
+        if path.exists():  # Windows deletes nothing that is read-only, as git's objects are
+            for entry in chain([path], path.rglob("*")):
+                with suppress(OSError):
+                    if not entry.is_symlink():
+                        entry.chmod(stat.S_IRWXU)
+            shutil.rmtree(path, ignore_errors=True)
     else:
         path.unlink(missing_ok=True)
 

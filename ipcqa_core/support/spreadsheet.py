@@ -2,6 +2,7 @@
 
 import re
 
+UTF8_MARK = "\ufeff"  # without it, Excel reads a file in the local code page
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 

@@ -6,12 +6,13 @@ from pathlib import Path
 
 from ipcqa_core.support.terminal import say
 
-# What operating systems leave in folders, besides names that start with a dot.
-HIDDEN = {"thumbs.db", "desktop.ini", "__macosx", "@eadir"}
+# What operating systems and network drives leave in folders, besides names that start with a dot.
+LITTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "system volume information", "lost+found"}
+DELETED = {"$recycle.bin", "#recycle", "@recycle", "network trash folder", "#snapshot", "@recently-snapshot"}
 
 
 def visible(name: str) -> bool:
-    return not name.startswith(".") and name.casefold() not in HIDDEN
+    return not name.startswith(".") and name.casefold() not in LITTER | DELETED
 
 
 def files_under(folder: Path) -> Iterator[Path]:

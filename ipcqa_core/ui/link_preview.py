@@ -2,7 +2,7 @@
 
 import html
 import re
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urljoin
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
@@ -33,7 +33,7 @@ class OwnPreview:
         self.app, self.catalogue = app, catalogue
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["method"] != "GET" or scope["path"] != "/":
+        if scope.get("method") != "GET" or scope["path"].removeprefix(scope.get("root_path", "")) not in ("", "/"):
             return await self.app(scope, receive, send)
         tags, start, body = preview_tags(self.catalogue, self._card_address(Request(scope))).encode(), {}, b""
 
@@ -59,4 +59,5 @@ class OwnPreview:
             request.headers.get(f"x-forwarded-{name}", own).partition(",")[0].strip()
             for name, own in (("proto", request.url.scheme), ("host", request.url.netloc))
         )
-        return f"{scheme}://{host}{CARD_ROUTE}?{urlencode({'example': example.id})}"
+        prefix = request.scope.get("root_path") or request.headers.get("x-forwarded-prefix", "")
+        return f"{urljoin(f'{scheme}://{host}', prefix).rstrip('/')}{CARD_ROUTE}?{urlencode({'example': example.id})}"

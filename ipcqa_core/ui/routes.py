@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 from starlette.applications import Starlette
 from starlette.datastructures import UploadFile
 from starlette.middleware import Middleware
@@ -24,6 +24,7 @@ from ipcqa_core.ui.visitors import Visitor, address_of
 from ipcqa_core.vision.pictures import MAX_BYTES
 
 STALLED_SECONDS = 60
+REQUEST_BYTES = 2**20  # of anything but an upload
 FORM_BYTES = 2**14  # allowed for what surrounds the file
 # The page sends its pictures inline, so nothing needs these: they read or write files, or fetch addresses.
 CLOSED_ROUTES = tuple(
@@ -36,10 +37,7 @@ def app_settings(service: Service) -> dict[str, Any]:
 
     async def respond(request: Request) -> Response:
         visitor = Visitor(address_of(request), request.query_params.get("session", ""), request.is_disconnected)
-        try:
-            fields = await request.json()
-        except (ValueError, ClientDisconnect):
-            return _refusal(400, "The request is not JSON.")
+        fields = from_json(await request.body() or b"{}")  # `SmallJson` has checked it
         return Response(to_json(await service.respond(fields, visitor)), media_type="application/json")
 
     async def upload(request: Request) -> Response:
@@ -66,7 +64,7 @@ def app_settings(service: Service) -> dict[str, Any]:
         task.cancel()
 
     routes = [Route(f"/gradio_api/{handler.__name__}", handler, methods=["POST"]) for handler in (respond, upload)]
-    middleware = [Middleware(ClosedRoutes), Middleware(OwnPreview, service.catalogue)]
+    middleware = [Middleware(ClosedRoutes), Middleware(SmallJson), Middleware(OwnPreview, service.catalogue)]
     return {"routes": [*routes, Route(CARD_ROUTE, card)], "middleware": middleware, "lifespan": sweeping}
 
 
@@ -102,3 +100,32 @@ class ClosedRoutes:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         closed = scope["type"] == "http" and any(route in scope["path"] for route in CLOSED_ROUTES)
         await (PlainTextResponse("This app serves no files.", 403) if closed else self.app)(scope, receive, send)
+
+
+class SmallJson:
+    """Every body but an upload's, on Gradio's routes too, which would read any amount and overflow on deep nesting."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or scope["path"].endswith("/gradio_api/upload"):
+            return await self.app(scope, receive, send)
+        request, body = Request(scope, lambda: asyncio.wait_for(receive(), STALLED_SECONDS)), bytearray()
+        too_large = _refusal(413, f"The request is too large: the limit is {REQUEST_BYTES // 2**20} MB.")
+        if int(request.headers.get("content-length", 0)) > REQUEST_BYTES:
+            return await too_large(scope, receive, send)
+        try:
+            async for piece in request.stream():
+                body += piece
+                if len(body) > REQUEST_BYTES:
+                    return await too_large(scope, receive, send)
+            from_json(body or b"{}")
+        except (ValueError, ClientDisconnect, TimeoutError):
+            return await _refusal(400, "The request is not JSON, or is nested too deeply.")(scope, receive, send)
+        unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
+        await self.app(scope, replay, send)

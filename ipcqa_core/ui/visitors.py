@@ -1,9 +1,12 @@
 """Who is asking, and whether they still wait for the answer."""
 
+import os
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from starlette.requests import Request
+
+PRIVATE_NETWORKS = "127.0.0.0/8,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16,::1,fc00::/7"
 
 
 async def _stays() -> bool:
@@ -19,7 +22,11 @@ class Visitor:
     has_left: Callable[[], Awaitable[bool]] = _stays
 
 
+def trusted_proxies() -> str:
+    """Whose `X-Forwarded-For` the server believes. Not even loopback's by default: a tunnel makes everyone local."""
+    return os.environ.get("FORWARDED_ALLOW_IPS", PRIVATE_NETWORKS if os.environ.get("SPACE_ID") else "")
+
+
 def address_of(request: Request) -> str:
-    """A Space sees only its proxy, which names the visitor. The name can be forged, so it grants no access."""
-    forwarded = request.headers.get("x-forwarded-for", "").partition(",")[0].strip()
-    return forwarded or (request.client.host if request.client else "")
+    """Behind `trusted_proxies`, uvicorn has put the address that they saw here."""
+    return request.client.host if request.client else ""

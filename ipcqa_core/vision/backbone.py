@@ -87,7 +87,11 @@ class Backbone:
         self.recipe = Recipe(f"{name} image", image_tower, (picture,), [list(picture.shape)], self._plain, ranges)
         self._images = Runner(self.recipe, precision or choose_precision())
         self._texts = Runner(Recipe(f"{name} text", text_tower, (tokens,), [[-1, -1]], self._plain), "float32")
-        self.device, self.fingerprint = self._images.device, self._images.fingerprint
+        self.device, self.fingerprint, self.prepare = (
+            self._images.device,
+            self._images.fingerprint,
+            self._images.prepare,
+        )
 
     def seen_box(self, box: Edges) -> Edges:
         """The part of a box that `view` shows: all of it for a checkpoint that squashes, else its central square."""

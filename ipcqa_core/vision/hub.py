@@ -42,6 +42,8 @@ def _advice(error: Exception, file: str) -> str:
     if any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT)):
         folder = huggingface_hub.constants.HF_HUB_CACHE
         return f"The disk of {folder} is full: make room, or set HF_HOME to a folder on another disk."
+    if any(os.strerror(code) in str(error) for code in (errno.EROFS, errno.EACCES)):
+        return f"{huggingface_hub.constants.HF_HUB_CACHE} is read-only: set HF_HOME to a folder that you may write to."
     if isinstance(error, EntryNotFoundError) and not isinstance(error, LocalEntryNotFoundError):
         return f"It has no {file}, and only safetensors are loaded."
     return "Check the network and the free disk space, and that HF_HUB_OFFLINE is not set."

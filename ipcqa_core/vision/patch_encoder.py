@@ -67,7 +67,7 @@ class PatchEncoder:
         # Without 8-bit ranges: they would save 10 ms, and cost `birds` 0.3 points.
         recipe = Recipe(f"{REPOSITORY}@{REVISION} tokens", _Tokens, examples, shapes)
         self._run = Runner(recipe, precision or choose_precision())
-        self.fingerprint = self._run.fingerprint
+        self.fingerprint, self.prepare = self._run.fingerprint, self._run.prepare
 
     def encode(self, pixels: np.ndarray) -> Tensor:
         """The class token, then the patches row by row: float16, (1 + P, TOKEN_WIDTH)."""

@@ -42,13 +42,23 @@ def work_ahead(
             reading.result()  # for its next picture, a generator may close this one or reuse its array
         return image, streams.submit(lambda: finish(reading.result()))
 
+    failures: list[Exception] = []
+
+    def until_failure() -> Iterator[Source]:
+        try:
+            yield from images
+        except Exception as error:  # raised once the pictures before it have had their turn
+            failures.append(error)
+
     try:
-        started = map(start, images)
+        started = map(start, until_failure())
         waiting = deque(islice(started, AHEAD * most_streams()))
         while waiting:
             image, result = waiting.popleft()
             yield image, result.result()
             waiting.extend(islice(started, 1))
+        if failures:
+            raise failures[0]
     finally:
         for pool in (decoder, streams):
             pool.shutdown(wait=False, cancel_futures=True)

@@ -1,9 +1,6 @@
 """Runs an encoder. On a CPU its stock modules are converted to OpenVINO once, and the result is kept on disk."""
 
-import gc
-import hashlib
 import threading
-import warnings
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,20 +9,16 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-import huggingface_hub
 import torch
-from filelock import FileLock
 from safetensors.numpy import load_file
 from torch import Tensor, nn
 
-from ipcqa_core.errors import BackboneError
-from ipcqa_core.support.memory import release_freed, release_mapped
-from ipcqa_core.support.scratch import scratch_path
-from ipcqa_core.support.terminal import say
+from ipcqa_core.support.memory import release_mapped
+from ipcqa_core.vision.conversions import GRAPH, conversion, drop_damaged, seal_new
 from ipcqa_core.vision.device import choose_device, native_float
 from ipcqa_core.vision.eight_bit import use_eight_bits
 from ipcqa_core.vision.threads import encoder_threads, streams_here
-from ipcqa_core.vision.toolkit import core, openvino
+from ipcqa_core.vision.toolkit import core, openvino, refuse_if_forked
 
 TYPES = {"float32": "f32", "bfloat16": "bf16"}
 
@@ -41,8 +34,9 @@ class Recipe:
 
     def converted(self) -> Any:
         """In float32."""
-        with warnings.catch_warnings(action="ignore"), torch.no_grad():  # the tracer warns of every `if`
-            return openvino().convert_model(self.build().eval(), example_input=self.examples, input=list(self.shapes))
+        with torch.no_grad():
+            module = self.build().eval()
+            return openvino().convert_model(module, example_input=self.examples, input=list(self.shapes), dynamo=True)
 
 
 class Runner:
@@ -61,8 +55,15 @@ class Runner:
         self._shapes: set[torch.Size] = set()
         self._lock = threading.Lock()
 
+    def prepare(self) -> None:
+        """Downloads and converts in this thread. Ctrl-C reaches no worker's."""
+        refuse_if_forked()
+        with self._lock:
+            _ = self._folder if self.converted else self._stock
+
     @torch.no_grad()
     def __call__(self, *inputs: Tensor) -> Tensor:
+        refuse_if_forked()
         if not self.converted:
             with self._lock:  # one pass already fills every core
                 torch.set_num_threads(encoder_threads())  # this thread may be one of the `workers`
@@ -77,24 +78,14 @@ class Runner:
             self._idle[streams].put(request)
         if inputs[0].shape not in self._shapes:
             self._shapes.add(inputs[0].shape)
-            release_mapped(self._path.parent)  # the pass has copied the weights into the kernels' layout
+            release_mapped(self._folder)  # the pass has copied the weights into the kernels' layout
         return outputs
 
     @cached_property
-    def _path(self) -> Path:
-        """The conversion lies beside the Hub's downloads, from which it is made."""
-        root = huggingface_hub.cached_assets_path("ipcqa", "encoders", "openvino")
-        folder = root / hashlib.sha256(f"{self._name} {openvino().__version__}".encode()).hexdigest()[:16]
-        if not folder.exists():
-            with FileLock(root / "lock"):
-                if not folder.exists():
-                    _save(self._convert(), folder)
-                    gc.collect()  # the traced modules refer to each other
-                    release_freed()
-        return folder / "encoder.xml"
+    def _folder(self) -> Path:
+        return conversion(self._name, self._convert)
 
     def _convert(self) -> Any:
-        say("Preparing an encoder for the processor, once.")
         model = self.recipe.converted()
         if self._ranges:
             use_eight_bits(model, load_file(self._ranges))
@@ -105,34 +96,21 @@ class Runner:
         return self.recipe.build().to(self.device).eval()
 
     def _requests(self, streams: int) -> SimpleQueue[Any]:
-        path, requests = self._path, SimpleQueue[Any]()
+        if not self._folder.exists():  # another installation took it for stale
+            del self._folder
+        # The compiled form saves a second at each start. OpenVINO's key leaves out the type, so each has its folder.
+        compiled, requests = self._folder / self._floats, SimpleQueue[Any]()
         settings = {
             "INFERENCE_PRECISION_HINT": TYPES[self._floats],
             "INFERENCE_NUM_THREADS": encoder_threads(),
             "NUM_STREAMS": streams,
             "ENABLE_HYPER_THREADING": True,  # the count above is the limit
             "ENABLE_CPU_PINNING": False,  # two processes would share the first cores
-            # Saves a second at each start. OpenVINO's key leaves out the type, so each has its folder.
-            "CACHE_DIR": str(path.with_name(self._floats)),
+            "CACHE_DIR": str(compiled) if drop_damaged(compiled) else "",
         }
-        try:
-            network = core().compile_model(path, "CPU", settings)
-        except RuntimeError as error:
-            raise BackboneError(f"The encoder in {path.parent} cannot be loaded. Delete it. Cause: {error}") from error
+        network = core().compile_model(self._folder / GRAPH, "CPU", settings)
+        seal_new(compiled)
         for _ in range(streams):
             requests.put(network.create_infer_request())
         self._shapes.clear()
         return requests
-
-
-def _save(model: Any, folder: Path) -> None:
-    with scratch_path(folder.parent, "draft-") as draft:
-        for floats in TYPES:
-            (draft / floats).mkdir(parents=True)
-        try:
-            openvino().save_model(model, draft / "encoder.xml", compress_to_fp16=False)
-        except RuntimeError as error:
-            raise BackboneError(
-                f"The encoder cannot be saved in {folder.parent}. Is the disk full? Cause: {error}"
-            ) from error
-        draft.rename(folder)

@@ -14,6 +14,9 @@ T = TypeVar("T")
 MOST_STREAMS = 4  # a fifth of a picture's work is Python's, which runs in one thread at a time
 _this_thread = threading.local()
 
+if hasattr(os, "register_at_fork"):  # torch's helper threads are not forked, and a child would wait for them
+    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
+
 
 @cache
 def encoder_threads() -> int:

@@ -27,6 +27,9 @@ def edit_card(folder, **changes):
         (lambda f: (f / "model.json").write_text("{"), "cannot be read"),
         (lambda f: (f / "model.json").write_text('{"architectures": []}'), "another program's"),
         (lambda f: edit_card(f, format_version=3), "version 3, newer"),
+        (lambda f: edit_card(f, format_version="2"), "format_version"),
+        (lambda f: edit_card(f, methods={}), "no method"),
+        (lambda f: edit_card(f, methods={"ip": {"accuracy": {"table": [1]}, "training_seconds": 0}}), "each length"),
         (lambda f: edit_card(f, labels=["one"]), "differ in length"),
         (lambda f: edit_card(f, questions=["one"], table=["y", "-", "s"]), "other classes or questions"),
         (lambda f: edit_card(f, checksums={"../elsewhere": ""}), "checksums"),
@@ -38,6 +41,14 @@ def test_a_bad_folder_is_refused_with_the_cause(folder, damage, cause):
     damage(folder)
     with pytest.raises(ModelError, match=cause):
         Explainer.load(folder)
+
+
+def test_each_missing_checksum_is_refused(folder):
+    checksums = json.loads((folder / "model.json").read_text())["checksums"]
+    for name in checksums:
+        edit_card(folder, checksums={other: digest for other, digest in checksums.items() if other != name})
+        with pytest.raises(ModelError, match="damaged"):
+            Explainer.load(folder)
 
 
 def test_an_interrupted_save_leaves_the_old_model_and_a_finished_one_keeps_notes(folder, monkeypatch):

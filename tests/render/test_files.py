@@ -1,10 +1,11 @@
 import json
 import re
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import pytest
 
-from ipcqa_core.methods.record import Familiarity
+from ipcqa_core.methods.record import UNFAMILIAR, Familiarity
 from ipcqa_core.render import wording
 from ipcqa_core.render.files import render, render_comparison
 from ipcqa_core.vision.framing import Preview
@@ -37,9 +38,15 @@ def test_a_comparison_names_each_method_and_keeps_the_warning(cub, wren):
     explanations = [replace(cub.explain(wren, 2, name), familiarity=Familiarity.UNKNOWN_BIRD) for name in cub.methods]
     words = words_in(render_comparison(explanations[3:6], "svg"))
     assert all(explanation.caption.method_title in words for explanation in explanations[3:6])
-    assert words.count(wording.UNFAMILIAR[Familiarity.UNKNOWN_BIRD]) == 3
+    assert words.count(UNFAMILIAR[Familiarity.UNKNOWN_BIRD]) == 3
 
 
 def test_explaining_makes_no_copy_for_showing(cub, wren, monkeypatch):
     monkeypatch.delattr(Preview, "part")
     assert cub.explain(wren.picture).to_dict()["steps"]
+
+
+def test_a_name_with_a_non_character_gives_a_well_formed_svg(cub, wren):
+    explanation = cub.explain(wren, 1)
+    stage = replace(explanation.stage, lead=replace(explanation.stage.lead, text="Wren\ufffe\uffff"))
+    assert ElementTree.fromstring(render(replace(explanation, stages=(stage,)), "svg")).tag.endswith("svg")

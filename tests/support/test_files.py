@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -57,3 +58,33 @@ def test_writing_a_file_clears_its_abandoned_draft(tmp_path):
     (tmp_path / ".table.csv.new-0123abcd").touch()
     write_atomically(tmp_path / "table.csv", b"whole")
     assert [path.name for path in tmp_path.iterdir()] == ["table.csv"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="has no such modes")
+@pytest.mark.parametrize("mode", [0o700, 0o755])
+def test_what_was_private_stays_private(folder, mode):
+    (folder / "notes").mkdir(0o700)
+    (folder / "notes" / "mine").touch(0o600)
+    (folder / "card").chmod(0o600)
+    folder.chmod(mode)
+    write_atomically(folder / "card", b"newer")
+    with replacing_folder(folder) as fresh:
+        for name in ("card", "weights"):
+            (fresh / name).write_text("new")
+    modes = {path.name: path.stat().st_mode & 0o777 for path in (folder, *folder.rglob("*"))}
+    assert modes == {folder.name: mode, "card": 0o600, "weights": 0o600, "notes": 0o700, "mine": 0o600}
+
+
+def test_no_copy_stays_where_read_only_files_cannot_be_deleted(folder, monkeypatch):
+    def as_on_windows(path, *, dir_fd=None):
+        if not os.stat(path, dir_fd=dir_fd).st_mode & 0o200:
+            raise PermissionError(path)
+        unlink(path, dir_fd=dir_fd)
+
+    (folder / ".git").mkdir()
+    (folder / ".git" / "object").touch(0o444)
+    unlink = os.unlink
+    monkeypatch.setattr(os, "unlink", as_on_windows)
+    with replacing_folder(folder):
+        pass
+    assert list(folder.parent.iterdir()) == [folder] and (folder / ".git" / "object").exists()

@@ -3,7 +3,7 @@ import io
 import json
 import re
 import shutil
-import signal
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -16,6 +16,7 @@ from samples import DOG, OWL, TRUCK, WREN
 
 from ipcqa_core.ui import uploads
 from ipcqa_core.ui.catalogue import Catalogue
+from ipcqa_core.ui.page import ENDINGS
 from ipcqa_core.ui.service import Service
 from ipcqa_core.ui.visitors import Visitor
 from ipcqa_core.vision import sight
@@ -95,7 +96,7 @@ def test_a_malformed_call_names_its_cause(server):
     assert "not JSON" in httpx.post(f"{server}gradio_api/respond", content="{").json()["error"]
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("ending", [] if sys.platform == "win32" else ENDINGS)  # there a test can only kill it
 def test_uploads_are_deleted_when_cut_when_old_and_at_shutdown(tmp_path, capfd, ending):
     assert uploads.SWEEP_SECONDS + uploads.KEEP_SECONDS <= 50 * 60
     hurried = (

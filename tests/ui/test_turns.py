@@ -11,7 +11,7 @@ from samples import WREN
 
 from ipcqa_core.ui import sights
 from ipcqa_core.ui.catalogue import Catalogue
-from ipcqa_core.ui.page import build_page, launch_settings
+from ipcqa_core.ui.page import build_page, launch
 from ipcqa_core.ui.service import Service
 from ipcqa_core.ui.uploads import Uploads
 from ipcqa_train.benchmarks.serving import page_request, page_upload
@@ -28,7 +28,9 @@ def until(condition):
 def launched(tmp_path_factory):
     service = Service(Catalogue(), Uploads(tmp_path_factory.mktemp("uploads"), 2**30))
     page = build_page(service)
-    _, address, _ = page.launch(prevent_thread_lock=True, quiet=True, **launch_settings(service))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FORWARDED_ALLOW_IPS", "127.0.0.1")
+        address = launch(page, service, None, None)
     with httpx.Client(base_url=address, timeout=60) as client:
         yield service, page, client
     page.close(verbose=False)
@@ -83,6 +85,7 @@ def test_the_page_the_api_and_a_download_pass_a_greedy_client(held):
         held.call("proxied", headers={"X-Forwarded-For": "192.0.2.1, 10.0.0.1"})
         lines = held.service._encoding._lines
         until(lambda: len(lines) == 2 and len(lines["127.0.0.1"]) == 3)
+        assert set(lines) == {"127.0.0.1", "10.0.0.1"}  # what the proxy added, not what its client claimed
         assert set(held.finish()[1:4]) == {WREN.name, "session", "proxied"} and "result" in reply.result()
 
 

@@ -2,7 +2,6 @@ import asyncio
 import errno
 import io
 import os
-import signal
 import subprocess
 import sys
 
@@ -78,7 +77,7 @@ def test_a_start_clears_a_killed_servers_folder_but_not_a_running_ones(tmp_path,
     )
     with private_uploads() as running:
         path = send(running, "a")
-        assert subprocess.run([sys.executable, "-c", killed]).returncode == -signal.SIGKILL
+        assert subprocess.run([sys.executable, "-c", killed]).returncode in (-9, 9)
         assert list(tmp_path.rglob("left.jpg"))
         with private_uploads():
             assert running.find(path) and not list(tmp_path.rglob("left.jpg"))

@@ -1,4 +1,8 @@
+import errno
+import os
 import sys
+from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 import timm
@@ -34,16 +38,43 @@ def test_patches_are_encoded_as_in_stock_timm_at_any_shape(precision, least):
         assert torch.cosine_similarity(encoder.encode(pixels).float(), expected).mean() > least
 
 
-def test_a_conversion_is_made_once_silently_and_damage_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr("huggingface_hub.cached_assets_path", lambda *names: tmp_path)
-    (tmp_path / "draft-0123abcd").mkdir()
-    layer, builds, inputs = nn.Linear(3, 2), [], torch.randn(5, 3)
-    recipe = Recipe("layer", lambda: builds.append(1) or layer, (torch.zeros(2, 3),), [[-1, 3]])
-    for _ in range(2):
-        assert torch.allclose(Runner(recipe, "float32")(inputs), layer(inputs), atol=1e-5)
-    assert builds == [1] and not list(tmp_path.glob("draft-*")) and sys.modules["openvino_telemetry"] is None
-    Runner(recipe, "bfloat16")(inputs)
-    assert sorted(path.parent.name for path in tmp_path.rglob("*.blob")) == ["bfloat16", "float32"]
-    next(tmp_path.glob("*/encoder.xml")).write_text("cut")
-    with pytest.raises(BackboneError, match="Delete it"):
-        Runner(recipe, "float32")(inputs)
+@pytest.fixture
+def layer(tmp_path, monkeypatch):
+    """A recipe, its builds so far, and a check that it runs rightly."""
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path))
+    module, builds, inputs = nn.Linear(64, 64), [], torch.randn(5, 64)
+    recipe = Recipe("layer", lambda: builds.append(1) or module, (torch.zeros(2, 64),), [[-1, 64]])
+    return recipe, builds, lambda: torch.allclose(Runner(recipe, "float32")(inputs), module(inputs), atol=1e-5)
+
+
+def test_a_conversion_is_made_once_and_stale_ones_go(layer, tmp_path):
+    (recipe, builds, runs_rightly), root = layer, tmp_path / "ipcqa" / "encoders" / "openvino"
+    for stale in ("draft-0123abcd", "0123456789abcdef"):
+        (root / stale).mkdir(parents=True)
+    assert runs_rightly() and runs_rightly() and builds == [1] and sys.modules["openvino_telemetry"] is None
+    Runner(recipe, "bfloat16")(torch.zeros(1, 64))
+    assert sorted(path.parent.name for path in root.rglob("*.blob")) == ["bfloat16", "float32"]
+    (first,) = root.glob("*/")
+    Runner(replace(recipe, name="second"), "float32").prepare()
+    assert first.exists()
+    os.utime(first, (0, 0))
+    Runner(replace(recipe, name="third"), "float32").prepare()
+    assert not first.exists()
+
+
+@pytest.mark.parametrize(("file", "conversions"), [("encoder.bin", 2), ("encoder.xml", 2), ("*.blob", 1)])
+def test_a_damaged_conversion_is_rebuilt(layer, tmp_path, file, conversions):
+    _, builds, runs_rightly = layer
+    assert runs_rightly()
+    content = (path := next(tmp_path.rglob(file))).read_bytes()
+    middle = len(content) // 2
+    path.unlink()
+    path.write_bytes(damaged := content[:middle] + bytes(500) + content[middle + 500 :])
+    assert runs_rightly() and len(builds) == conversions
+    assert damaged not in [path.read_bytes() for path in tmp_path.rglob(file)]
+
+
+def test_a_read_only_cache_gets_advice(layer, monkeypatch):
+    monkeypatch.setattr("pathlib.Path.mkdir", Mock(side_effect=OSError(errno.EROFS, "Read-only file system")))
+    with pytest.raises(BackboneError, match=r"Read-only.*HF_ASSETS_CACHE"):
+        layer[2]()

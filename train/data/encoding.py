@@ -17,6 +17,7 @@ from ipcqa_core.vision.backbone import Backbone
 from ipcqa_core.vision.focus import Features, focus_on
 from ipcqa_core.vision.framing import WHOLE
 from ipcqa_core.vision.locator import Locator
+from ipcqa_core.vision.patch_encoder import shared_patch_encoder
 from ipcqa_core.vision.pictures import load_picture
 from ipcqa_core.vision.pixels import reduced, srgb_on_white
 from ipcqa_core.vision.regions import Regions
@@ -88,6 +89,8 @@ def encode(
 ) -> Features:
     """`known` holds CLIP's embeddings of whole pictures, by `file_key`."""
     fresh: set[int] = set()
+    for encoder in (backbone, shared_patch_encoder()) if locator else (backbone,):
+        encoder.prepare()
     with cached_encoders(cache) as stored:
 
         def features(item: Item) -> Features:

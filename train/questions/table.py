@@ -140,4 +140,4 @@ def write_table(table: QuestionTable, path: Path) -> None:
     for name, row in table.answers.items():
         for question in table.questions:
             writer.writerow(map(guarded, (name, question, row.get(question, "no"))))
-    write_atomically(path, content.getvalue().encode())
+    write_atomically(path, content.getvalue().encode("utf-8-sig"))  # the mark is for Excel

@@ -3,6 +3,11 @@ import { h } from "../../render/web/dom.js";
 
 const ANSWER_MS = 60_000;
 const SLOWEST_UPLOAD = 50; // bytes a millisecond
+// A proxy in front of the server refuses with a page of its own, not with our JSON.
+const PROXY_REFUSALS = {
+  413: { error: "This is too large for the proxy in front of the server. Try a smaller picture." },
+  429: { error: "The proxy in front of the server allows no more requests just now. Please try again in a minute." },
+};
 
 export function serverBackend() {
   const randomName = () => crypto.getRandomValues(new Uint32Array(4)).join("");
@@ -16,7 +21,7 @@ export function serverBackend() {
     const timer = setTimeout(() => control.abort(), milliseconds);
     // Relative, like Gradio's own scripts, so that it also holds behind a proxy's prefix.
     const reply = await fetch(`gradio_api/${route}`, { method: "POST", ...content, signal: control.signal })
-      .then((response) => response.json()).catch(() => null);
+      .then((response) => response.json().catch(() => PROXY_REFUSALS[response.status])).catch(() => null);
     clearTimeout(timer);
     if (running.get(slot) !== control) return new Promise(() => {});
     if (reply?.error) throw Object.assign(new Error(reply.error), { expired: reply.expired });
