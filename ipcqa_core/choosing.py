@@ -41,7 +41,7 @@ class Chooser:
             return self.explainers[0]
         sight = sight_of(image, crop)
         own = [e for e in self.explainers if not e.model.card.data_set and e.is_familiar(sight)]
-        birds = [e for e in self.explainers if e.model.card.other_birds]
+        birds = [e for e in self.explainers if e.model.card.is_of_birds]
         others = [e for e in self.explainers if e not in birds]
         if sight.is_thumbnail and (small := [e for e in others if e.model.card.thumbnails]):
             birds, others = [], small
@@ -59,7 +59,7 @@ class Chooser:
             return chosen.model.name
         best_name = chosen.model.weights.recogniser.zero_shot(chosen.focus(sight).features.embeddings).argmax()
         lacks_it = chosen.model.card.class_ids[int(best_name)] not in card.class_ids
-        return chosen.model.name if card.data_set and chosen.model.card.other_birds and lacks_it else None
+        return chosen.model.name if card.data_set and chosen.model.card.is_of_birds and lacks_it else None
 
 
 def _finds_a_bird(explainer: Explainer, sight: Sight) -> bool:

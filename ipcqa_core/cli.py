@@ -119,6 +119,10 @@ def train(
         ),
     ] = None,
     data: Annotated[Path | None, Option(help="A copy of the built-in data set, instead of a download.")] = None,
+    photos: Annotated[
+        Path | None,
+        Option(help="For birds: more photos, in a subfolder for each species, or a copy of the listed ones."),
+    ] = None,
     embeddings: Embeddings = None,
     attributes: AttributeFolder = None,
     methods: Annotated[list[str] | None, Option(help="Comma-separated, or all. Default: the quick ones.")] = None,
@@ -133,7 +137,18 @@ def train(
     from ipcqa_train import training
 
     job = training.Job(
-        source, out, questions, data, embeddings, attributes, ",".join(methods or []), backbone, seed, force, per_class
+        source,
+        out,
+        questions,
+        data,
+        embeddings,
+        attributes,
+        ",".join(methods or []),
+        backbone,
+        seed,
+        force,
+        per_class,
+        photos,
     )
     print("\n".join(map(printable, training.train(job))))
 
@@ -172,7 +187,8 @@ def report(
 def audit(
     data: Annotated[Path, typer.Argument(help="A folder with cub/ and the outside photos.")],
     only: Annotated[
-        list[str] | None, Option(help="Comma-separated: altered, people, answers, birds, choice, free. Default: all.")
+        list[str] | None,
+        Option(help="Comma-separated: altered, people, answers, birds, rows, choice, free. Default: all."),
     ] = None,
     pictures: Annotated[int, Option(min=1, help="How many of CUB's test photos to alter.")] = 300,
     tuning: Annotated[bool, Option("--tuning", help="Use the photos that are set aside for tuning.")] = False,

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from ipcqa_core.classifiers.base import Classifier
-from ipcqa_core.classifiers.history import History, value_of
+from ipcqa_core.classifiers.history import History, answer_of, value_of
 from ipcqa_core.errors import PictureError, UsageError
 from ipcqa_core.explanation import Explanation, checked_length
 from ipcqa_core.methods.contrast import Contrast, contrast
@@ -18,13 +18,21 @@ from ipcqa_core.methods.free_questions import Answer, answer_question
 from ipcqa_core.methods.game import Turn, next_turn
 from ipcqa_core.methods.loop import ask, ask_with_corrections
 from ipcqa_core.methods.record import Caption, Familiarity, Guess
-from ipcqa_core.methods.registry import GAME_METHOD, Method, check_complete, find_method, methods_of
-from ipcqa_core.methods.stages import stages_of, top_guesses
+from ipcqa_core.methods.registry import (
+    DEFAULT_METHOD,
+    GAME_METHOD,
+    Method,
+    check_complete,
+    find_method,
+    methods_of,
+    summing_up,
+)
+from ipcqa_core.methods.stages import stages_of, top_guesses, whole_case_of
 from ipcqa_core.models.card import DEFAULT_LENGTH
 from ipcqa_core.models.folder import load_model
 from ipcqa_core.models.model import Model
 from ipcqa_core.models.weights import required
-from ipcqa_core.queriers.base import Observation
+from ipcqa_core.queriers.base import Observation, ask_questions
 from ipcqa_core.support.names import index_of
 from ipcqa_core.vision.backbone import Backbone, shared_backbone
 from ipcqa_core.vision.focus import Focus, focus_on, has_focus
@@ -159,6 +167,9 @@ class Explainer:
         as_tested = standing is Familiarity.KNOWN and card.thumbnails in (None, sight.is_thumbnail) and not corrections
         accuracy = card.methods[row.name].accuracy.get(classifier) if as_tested else None
         stages = stages_of(model, row, classifier, focus.features, seen, history, corrections, accuracy)
+        regions, locator = focus.features.regions, model.weights.locator
+        values = dict(enumerate(seen.answers[0].tolist())) | corrections if seen.binary else {}
+        texts = row.answerer.questions(model)
         explanation = Explanation(
             image=sight.name,
             model=model.name,
@@ -168,9 +179,10 @@ class Explainer:
             length=min(length, len(stages)),
             box=focus.box if row.answerer.looks else focus.clip_box,
             subject=focus.subject,
-            out_of_view=list(parts_out_of_view(regions))
-            if row.answerer.looks and (regions := focus.features.regions)
-            else [],
+            out_of_view=parts_out_of_view(regions, locator) if row.answerer.looks and regions and locator else [],
+            whole_case=whole_case_of(model, row, seen, corrections),
+            hunch=top_guesses(card, seen.belief[0].softmax(dim=0), 1)[0] if row.name == DEFAULT_METHOD else None,
+            all_answers={texts[question]: answer_of(value) for question, value in values.items()},
             stages=stages,
             caption=Caption(
                 card.title,
@@ -259,14 +271,38 @@ class Explainer:
         row = find_method(self.model, method)
         return answer_question(self.model, row, self.backbone, sight := self.look(image), self.focus(sight), question)
 
+    def select(self, answers: Mapping[str, bool | None], length: int = DEFAULT_LENGTH) -> list[str]:
+        """Choose the default method's questions from answers alone, as `explain` does.
+
+        Parameters
+        ----------
+        answers : mapping of question to True, False or None
+            Such as an explanation's `all_answers`. A question that is left out counts as "can't tell".
+        length : int, default 5
+
+        Returns
+        -------
+        list of str
+            In order. `classify` gives their verdict.
+
+        Raises
+        ------
+        UsageError
+            If a question is unknown, the length is out of range, or the model lacks the default method.
+        """
+        row, texts = find_method(self.model, DEFAULT_METHOD), self.model.card.questions
+        length, given = checked_length(length, row.max_length(self.model)), self._history(row, answers.items())
+        values = torch.zeros(1, len(texts)).scatter_(1, given.questions, given.values)
+        return [texts[n] for n in ask_questions(summing_up(self.model, values), values, length).questions[0].tolist()]
+
     def own_answers(
         self, image: PictureSource | Sight, questions: Sequence[str], method: str | None = None
     ) -> dict[str, bool | None]:
-        """What a Yes or No method answers to some of its questions, whether or not it would ask them."""
+        """What a Yes or No method answers to some of its questions, before any correction."""
         row = find_method(self.model, method)
         numbered = self._numbered(row, ((question, None) for question in questions))
         scores = self._observe(row, self.look(image)).scores[0].tolist()
-        return {text: scores[n] > 0 if scores[n] else None for text, (n, _) in zip(questions, numbered, strict=True)}
+        return {text: answer_of(scores[n]) for text, (n, _) in zip(questions, numbered, strict=True)}
 
     def classify(self, pairs: Pairs, method: str | None = None, classifier: str | None = None) -> Guess:
         """Give the verdict from answers alone, without a picture.
@@ -298,12 +334,12 @@ class Explainer:
         return top_guesses(self.model.card, judge.probabilities(history)[0, -1])[0]
 
     def why_not(self, explanation: Explanation, rival: str) -> Contrast:
-        """Weigh an explanation's answers against `rival`, a label or a class id.
+        """Weigh all of an explanation's answers against `rival`, a label or a class id.
 
         Returns
         -------
         Contrast
-            With the answers that speak `against` it, and the best `separating` question that was not asked.
+            With the answers that speak `against` it, and the best `separating` question that is no row.
 
         Raises
         ------

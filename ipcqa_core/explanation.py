@@ -20,6 +20,12 @@ class Explanation(ExplanationRecord):
         The questions in order, each with its answer, its SparseCode coefficient and the best guess so far.
     candidates : list of Guess
         The verdict and the runners-up, each with `label`, `class_id` and `confidence`.
+    all_answers : dict of question to True, False or None
+        Every answer, with the corrections. None is "can't tell". Empty if the method's answers are continuous.
+    whole_case : Guess or None
+        The verdict of all the answers, with its own confidence. None for the paper's answerers.
+    second_opinion : Guess or None
+        A black box's class, if that is not the default method's verdict. It enters no verdict.
     headline, group : str, str or None
         What to say first, such as "A hummingbird: Rufous or Ruby-throated", and the verdict's everyday group.
     headline_confidence : float or None

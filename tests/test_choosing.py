@@ -51,8 +51,9 @@ def test_a_class_that_a_model_lacks_is_flagged_and_a_better_model_named(chooser,
 
 def test_birds_has_cubs_species_and_more_with_their_facts(birds, cub):
     card = birds.model.card
-    assert card.pictured == cub.model.card.class_ids and len(card.class_ids) >= 350
-    assert card.class_ids == [row["class"] for row in rows_of(SPECIES)] == list(card.species)
+    assert card.class_ids == [*cub.model.card.class_ids, *card.class_ids[200:]] and len(card.pictured) >= 350
+    assert set(card.class_ids) == {row["class"] for row in rows_of(SPECIES)} == set(card.species)
+    assert set(card.untested) == set(card.class_ids[200:])
     assert all(s.group and s.scientific_name and s.link.startswith("https://") for s in card.species.values())
     assert len(set(card.table)) == len(card.table)
     assert {row["question"] for row in rows_of(QUESTIONS / "birds.csv")} <= set(card.questions)

@@ -48,6 +48,8 @@ def test_json_has_a_line_per_file_and_goes_on_after_a_bad_one(ipcqa, birds, expl
         "group",
         "headline",
         "headline_confidence",
+        "whole_case",
+        "second_opinion",
         "familiarity",
         "box",
         "out_of_view",

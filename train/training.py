@@ -11,25 +11,34 @@ from pathlib import Path
 from ipcqa_assets import QUESTIONS
 from ipcqa_core.errors import DataError, UsageError
 from ipcqa_core.methods.registry import METHODS, PAPER_METHOD, ROW_METHODS, Method
-from ipcqa_core.models.card import BIRD, Card
+from ipcqa_core.models.card import Card, Limits
 from ipcqa_core.models.folder import CARD_FILE, save_model
+from ipcqa_core.models.model import Model
+from ipcqa_core.models.weights import required
 from ipcqa_core.support.files import check_replaceable
 from ipcqa_core.support.names import plain
-from ipcqa_core.vision.backbone import shared_backbone
+from ipcqa_core.support.terminal import say
+from ipcqa_core.vision.backbone import Backbone, shared_backbone
 from ipcqa_core.vision.checkpoints import DEFAULT_BACKBONE, find_backbone
-from ipcqa_core.vision.locator import Locator
+from ipcqa_core.vision.regions import Regions
 from ipcqa_train.data import sources
 from ipcqa_train.data.attributes import Attributes, find_attributes, read_attributes
+from ipcqa_train.data.bird_photos import listed_photos, own_photos
 from ipcqa_train.data.data_sets import DATA_SETS, Description, download, labels_for, pictures_of, species_for
+from ipcqa_train.data.encoding import Readable, readable
 from ipcqa_train.data.folders import Listing
 from ipcqa_train.data.keypoints import read_keypoints
 from ipcqa_train.data.sources import without_patches
 from ipcqa_train.data.splits import Split, split_bytes
+from ipcqa_train.data.swaps import swapped_heads
 from ipcqa_train.evaluate.methods import check_backbone
 from ipcqa_train.evaluate.summary import measure_and_summarise
 from ipcqa_train.fit.locator import locator_for
 from ipcqa_train.fit.model import Fitting
 from ipcqa_train.questions.table import QuestionTable, read_table, warn_of_twins
+
+LEAST_PHOTOS = 2  # of an added species: one to fit to, and one to see how that went
+SPECIES_MARGIN = -1.1  # chosen with `ipcqa audit --tuning --only birds`
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,7 @@ class Job:
     seed: int = 0
     force: bool = False
     per_class: int | None = None
+    photos: Path | None = None
 
     @property
     def pictures_given(self) -> bool:
@@ -84,17 +94,22 @@ def train(job: Job) -> list[str]:
         )
         sources.check_listing(listing)
     files = [split.relabelled(class_ids) for split in files]
-    pictured = set(map(plain, class_ids))
-    unpictured = [name for name in table.answers if plain(name) not in pictured] if job.adds_rows else []
-    class_ids = [*class_ids, *unpictured]
+    photos: list[Readable] = []
+    added = [name for name in table.answers if job.adds_rows and plain(name) not in map(plain, class_ids)]
+    class_ids = [*class_ids, *added]
     used, labels = table.for_classes(class_ids, job.source), labels_for(job.data_set, class_ids)
-    if twice := [label for label, count in Counter(labels).items() if count > 1 and unpictured]:
+    if twice := [label for label, count in Counter(labels).items() if count > 1 and added]:
         raise DataError(f'The model has "{twice[0]}" already, as "{class_ids[labels.index(twice[0])]}". Use that name.')
     warn_of_twins(used)
+    if job.adds_rows:
+        photos = _more_photos(job, dict(zip(class_ids, labels, strict=True)), added, backbone)
+    unpictured = sorted(set(added) - {photo.item.class_id for photo in photos})
+    class_ids = [*(name for name in class_ids if name not in unpictured), *unpictured]
+    labels = labels_for(job.data_set, class_ids)
     attributes = _attributes(job, class_ids) if any(method.answerer.supervised for method in methods) else None
     about = DATA_SETS.get(job.data_set) or Description(job.out.resolve().name, "one of {} classes")
     card = Card(
-        **{key: getattr(about, key) for key in ("title", "notice", "subject")},
+        **{key: getattr(about, key) for key in ("title", "notice", "subject", "anatomy")},
         scope=about.scope.format(len(class_ids)),
         data_set=job.data_set,
         source="" if job.data_set else name,
@@ -102,19 +117,18 @@ def train(job: Job) -> list[str]:
         seed=job.seed,
         class_ids=class_ids,
         labels=labels,
-        species=species_for(class_ids, labels) if about.subject == BIRD else {},
         unpictured=len(unpictured),
+        untested=added,
+        limits=Limits(species_margin=SPECIES_MARGIN if job.adds_rows else None),
         questions=used.questions,
         table=[used.marks(name) for name in class_ids],
     )
+    card.species = species_for(class_ids, labels) if card.is_of_birds else {}
     fitting = Fitting(job.out.name, card, attributes)
     if listing is None:
         (fitted, tested), model = files, fitting.fit(methods, files[0], None, None)
     else:
-        fitted, tested, locator = _encode(job, fitting, listing, files)
-        # Embedding files may hold more pictures than were encoded, and what reads CLIP alone can use them all.
-        more = files and not unpictured and listing.test is not None and len(files[0]) > len(fitted)
-        model = fitting.fit(methods, files[0] if more else fitted, fitted, locator)
+        model, fitted, tested = _fit_to_pictures(job, fitting, methods, listing, photos, files)
     card.test_pictures = len(tested)
     if job.embeddings:
         check_backbone(model, tested)
@@ -126,18 +140,35 @@ def train(job: Job) -> list[str]:
     return [*report, "", f"Saved to {job.out}. See it with: ipcqa serve --model {_as_argument(job.out)}"]
 
 
-def _encode(job: Job, fitting: Fitting, listing: Listing, files: list[Split]) -> tuple[Split, Split, Locator]:
-    train, test = sources.divide(listing, fitting.backbone, job.seed, official=bool(job.data_set))
-    birds = fitting.card.subject == BIRD
-    folder = _cub_folder(job) if birds and not job.adds_rows else None
-    fitting.card.thumbnails = 2 * sum(picture.is_thumbnail for picture in train) > len(train)
+def _more_photos(job: Job, labels: dict[str, str], added: list[str], backbone: Backbone) -> list[Readable]:
+    own = own_photos(job.photos, labels) if job.photos else []
+    listed = listed_photos("train", labels, job.photos, download=not (job.data and job.photos))
+    photos = sources.distinct(readable([*listed, *own], backbone))
+    counts = Counter(photo.item.class_id for photo in photos)
+    if few := [name for name in added if 0 < counts[name] < LEAST_PHOTOS]:
+        say(f"These have a single photo, too few to learn from, so only their rows count: {', '.join(few)}.")
+    return [photo for photo in photos if photo.item.class_id not in few]
+
+
+def _fit_to_pictures(
+    job: Job, fitting: Fitting, methods: list[Method], listing: Listing, photos: list[Readable], files: list[Split]
+) -> tuple[Model, Split, Split]:
+    """Also returns the training and the test pictures."""
+    card, (train, test) = fitting.card, sources.divide(listing, fitting.backbone, job.seed, official=bool(job.data_set))
+    train += photos
+    items, folder = [picture.item for picture in train], _cub_folder(job) if job.data_set == "cub" else None
+    card.thumbnails = 2 * sum(picture.is_thumbnail for picture in train) > len(train)
     with fitting.stage("locator"):
-        locator = locator_for([picture.item for picture in train], birds, read_keypoints(folder) if folder else {})
+        locator = locator_for(card, items, read_keypoints(folder) if folder else {})
     fitted, tested = (
-        sources.encoded(listing.class_ids, [picture.item for picture in pictures], fitting.backbone, locator, known)
+        sources.encoded(card.pictured, [picture.item for picture in pictures], fitting.backbone, locator, known)
         for pictures, known in zip_longest((train, test), files)
     )
-    return fitted, replace(tested, trained_on=frozenset(picture.digest for picture in train)), locator
+    swaps = swapped_heads(items, required(fitted.features.regions, Regions), locator) if card.anatomy.head else None
+    # Embedding files may hold more pictures than were encoded, and what reads CLIP alone can use them all.
+    more = files and not job.adds_rows and listing.test is not None and len(files[0]) > len(fitted)
+    model = fitting.fit(methods, files[0] if more else fitted, fitted, locator, swaps)
+    return model, fitted, replace(tested, trained_on=frozenset(picture.digest for picture in train))
 
 
 def _table(job: Job) -> QuestionTable:
@@ -159,6 +190,8 @@ def _check_job(job: Job) -> None:
         )
     if job.data and not job.data_set:
         raise UsageError("--data is for a copy of cub, cifar10 or cifar100.")
+    if job.photos and not job.adds_rows:
+        raise UsageError("--photos adds to birds. For other classes, name their folder in place of the data set.")
     check_replaceable(job.out, CARD_FILE, "a model", job.force)
     parent = next(folder for folder in job.out.resolve().parents if folder.exists())
     if not parent.is_dir() or not os.access(parent, os.W_OK):

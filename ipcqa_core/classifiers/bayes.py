@@ -1,5 +1,7 @@
 """Bayes' rule over a readable table. A question without its answer says nothing."""
 
+from functools import cached_property
+
 import torch
 from torch import Tensor
 
@@ -19,6 +21,14 @@ class BayesTable(Classifier):
     @classmethod
     def arguments(cls, stored: Tensors) -> tuple[Tensor, Tensor]:
         return stored["yes"], stored["calibration"]
+
+    @cached_property
+    def log_yes(self) -> Tensor:
+        return self.yes.log()
+
+    @cached_property
+    def log_no(self) -> Tensor:
+        return (1 - self.yes).log()
 
     def likelihoods(self, questions: Tensor, values: Tensor) -> Tensor:
         """P(answer | class), shape (..., C). One half for a skipped question."""

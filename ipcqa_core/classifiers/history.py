@@ -37,6 +37,10 @@ def value_of(answer: bool | None) -> float:
     return SKIPPED if answer is None else YES if answer else NO
 
 
+def answer_of(value: float) -> bool | None:
+    return value > 0 if value else None
+
+
 class Encoding(IntEnum):
     """The two numbers that a classifier reads for each asked question. Both are 0 for the others."""
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ipcqa_core.answerers.clip_space import ClipSpace
 from ipcqa_core.answerers.concept_qa import ConceptPredictor, ConceptQA
-from ipcqa_core.answerers.region_qa import RegionQA
+from ipcqa_core.answerers.region_qa import RegionAnswerer
 from ipcqa_core.classifiers.base import Classifier
 from ipcqa_core.classifiers.bayes import BayesTable
 from ipcqa_core.classifiers.bottleneck import Bottleneck
@@ -21,19 +21,19 @@ from ipcqa_core.queriers.base import Observation
 from ipcqa_core.queriers.pursuit import sparse_codes
 from ipcqa_core.support.stored import Network
 from ipcqa_core.vision.focus import Features
-from ipcqa_core.vision.locator import IN_VIEW
+from ipcqa_core.vision.locator import Locator
 from ipcqa_core.vision.probe import Probe
-from ipcqa_core.vision.regions import part_of
+from ipcqa_core.vision.regions import point_of
 
 
 @dataclass(frozen=True)
 class Answerer:
+    owner: str  # of its weights; empty if it has none
     scores: Callable[[Weights, Features], Tensor]  # `Observation.scores`
     encoding: Encoding = Encoding.YES_NO
     score_name: str = ""  # what a continuous answer is
-    needs: tuple[str, ...] = ()  # the files that it reads
     supervised: ClassVar[bool] = False  # answers the human-labelled attributes, not the question table
-    looks: ClassVar[bool] = False  # reads the subject's regions, not CLIP alone
+    looks: ClassVar[bool] = False  # ours, which reads the subject's regions and has a whole case
     sequential: ClassVar[bool] = True  # the verdict rests on the steps so far
 
     @property
@@ -43,20 +43,28 @@ class Answerer:
     def questions(self, model: Model) -> list[str]:
         return model.card.attributes if self.supervised else model.card.questions
 
+    def files(self, model: Model) -> list[str]:
+        """Those that it cannot do without."""
+        roles = ["answerer", "table", *["space"] * self.supervised, *["whole-case"] * self.looks] if self.owner else []
+        reads_regions = self.looks and isinstance(model.weights.files.get("own.answerer"), RegionAnswerer)
+        return [*(f"{self.owner}.{role}" for role in roles), *["locator", "probe"] * reads_regions]
+
     def space(self, model: Model) -> ClipSpace:
-        return required(model.weights.attribute_space if self.supervised else model.weights.space, ClipSpace)
+        return model.weights.of("attributes.space" if self.supervised else "space", ClipSpace)
 
     def bayes_table(self, model: Model) -> BayesTable:
-        return required(
-            model.weights.attribute_bayes_table if self.supervised else model.weights.bayes_table, BayesTable
-        )
+        return model.weights.of(f"{self.owner}.table", BayesTable)
 
     def written_odds(self, model: Model) -> Tensor:
         """P(Yes | class) for a person, (Q, C). The attributes have no written table."""
         return self.bayes_table(model).yes if self.supervised else model.written_odds
 
-    def belief(self, weights: Weights, features: Features, scores: Tensor) -> Tensor:
-        return weights.recogniser.belief(features.embeddings)
+    def belief(self, model: Model, features: Features, scores: Tensor) -> Tensor:
+        return model.weights.recogniser.belief(features.embeddings)
+
+    def whole_case(self, model: Model, answers: Tensor) -> Tensor | None:
+        """The class logits of all the answers, (B, C)."""
+        return None
 
     def place(self, model: Model, features: Features, question: int) -> tuple[str | None, tuple[float, float] | None]:
         """For one picture: the part that a question is about, and where it is if it is in view."""
@@ -86,27 +94,26 @@ class Answerer:
         return odds[:, 1:] / odds[:, :-1]
 
 
-class _Looking(Answerer):
+class _Own(Answerer):
     looks = True
 
-    def belief(self, weights: Weights, features: Features, scores: Tensor) -> Tensor:
-        probe = required(weights.probe, Probe).belief(features)
-        if weights.naming is None:
-            return probe
-        names, table = weights.recogniser.zero_shot(features.embeddings), required(weights.bayes_table, BayesTable)
-        return weights.naming.belief(probe, names, scores, table.yes)
+    def belief(self, model: Model, features: Features, scores: Tensor) -> Tensor:
+        """The probe cannot know a class without pictures, which therefore keeps its share of the whole case."""
+        if "probe" not in model.weights.files:
+            return super().belief(model, features, scores)
+        probe = model.weights.of("probe", Probe).belief(features)
+        pictured, others = self.whole_case(model, scores.sign()).tensor_split([probe.shape[1]], dim=1)
+        return torch.cat([pictured.logsumexp(dim=1, keepdim=True) + probe.log_softmax(dim=1), others], dim=1)
+
+    def whole_case(self, model: Model, answers: Tensor) -> Tensor:
+        return model.dictionary.whole_case.logits(model.dictionary.table, answers)
 
     def place(self, model: Model, features: Features, question: int) -> tuple[str | None, tuple[float, float] | None]:
-        region, regions = int(required(model.weights.region_answerer, RegionQA).region[question]), features.regions
-        if (part := part_of(region)) is None or regions is None or regions.presence[0, region] < IN_VIEW:
-            return part, None
-        x, y = regions.points[0, region].tolist()
-        return part, (round(x, 4), round(y, 4))
-
-
-class _Paper(Answerer):
-    def bayes_table(self, model: Model) -> BayesTable:
-        return model.weights.paper_bayes_table or super().bayes_table(model)  # format 1 has one table for all
+        if not model.card.anatomy.parts or features.regions is None:
+            return None, None
+        region = int(model.weights.of("own.answerer", RegionAnswerer).region[question])
+        part = model.card.anatomy.regions[region].pin
+        return part, point_of(features.regions, region, model.weights.of("locator", Locator)) if part else None
 
 
 class _SparseCode(Answerer):
@@ -131,28 +138,30 @@ class _AllAttributes(_Attributes):
         return contributions.gather(1, history.questions).exp().expand(len(verdicts), -1)
 
 
-def _region_scores(weights: Weights, features: Features) -> Tensor:
-    scores = required(weights.region_answerer, RegionQA)(features.regions)
-    return weights.clip_answerer.over(scores, features.embeddings) if weights.clip_answerer else scores
+def _own_scores(weights: Weights, features: Features) -> Tensor:
+    answerer = weights.of("own.answerer", Network)  # format 1's reads CLIP
+    return (
+        answerer.logits(features.embeddings, weights.space)
+        if isinstance(answerer, ConceptQA)
+        else answerer(features.regions)
+    )
 
 
-REGION_QA = _Looking(_region_scores, needs=("locator", "probe", "region-answerer", "table", "trust"))
-FIRST_QA = Answerer(lambda w, x: required(w.first_answerer, ConceptQA).logits(x.embeddings, w.space), needs=("table",))
-PAPER_QA = _Paper(
-    lambda w, x: required(w.paper_answerer, ConceptQA).logits(x.embeddings, w.space), needs=("paper-answerer",)
-)
-DOT_PRODUCT = Answerer(lambda w, x: w.space.dot_products(x.embeddings), Encoding.SCORE, "CLIP score")
-SPARSE_CODE = _SparseCode(DOT_PRODUCT.scores, Encoding.SCORE, "coefficient")
+OWN_QA = _Own("own", _own_scores)
+PAPER_QA = Answerer("paper", lambda w, x: w.of("paper.answerer", ConceptQA).logits(x.embeddings, w.space))
+DOT_PRODUCT = Answerer("", lambda w, x: w.space.dot_products(x.embeddings), Encoding.SCORE, "CLIP score")
+SPARSE_CODE = _SparseCode("", DOT_PRODUCT.scores, Encoding.SCORE, "coefficient")
 STANDARD_SCORE = Answerer(
-    lambda w, x: w.space.standard_scores(x.embeddings), Encoding.SCORE_AND_ASKED, "standardised CLIP score"
+    "", lambda w, x: w.space.standard_scores(x.embeddings), Encoding.SCORE_AND_ASKED, "standardised CLIP score"
 )
 ATTRIBUTES = _Attributes(
-    lambda w, x: required(w.attribute_predictor, ConceptPredictor)(w.space.whitened(x.embeddings)),
-    needs=("attribute-space", "attribute-predictor", "attribute-table"),
+    "attributes", lambda w, x: w.of("attributes.answerer", ConceptPredictor)(w.space.whitened(x.embeddings))
 )
-ALL_ATTRIBUTES = _AllAttributes(lambda w, x: ATTRIBUTES.scores(w, x).sigmoid(), Encoding.SCORE, "probability")
+ALL_ATTRIBUTES = _AllAttributes(
+    "attributes", lambda w, x: ATTRIBUTES.scores(w, x).sigmoid(), Encoding.SCORE, "probability"
+)
 
 
 def main_answerer(weights: Weights) -> Answerer:
     """The best that a model has for the questions of its table."""
-    return REGION_QA if weights.region_answerer else FIRST_QA if weights.first_answerer else PAPER_QA
+    return OWN_QA if "own.answerer" in weights.files else PAPER_QA

@@ -6,66 +6,64 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ipcqa_core.answerers.region_qa import RegionQA
-from ipcqa_core.classifiers.base import Classifier
-from ipcqa_core.classifiers.history import History, value_of
+from ipcqa_core.answerers.region_qa import RegionAnswerer
+from ipcqa_core.classifiers.history import value_of
 from ipcqa_core.errors import UsageError
 from ipcqa_core.methods.record import ExplanationRecord
 from ipcqa_core.methods.registry import Method, find_method
 from ipcqa_core.models.model import Model
-from ipcqa_core.models.weights import required
-from ipcqa_core.queriers.tuned_ip_omp import EVIDENCE_SCALE
-from ipcqa_core.vision.regions import REGIONS, part_of
 
 RIVALS = 5
 
 
-def deciding_questions(model: Model, method: Method, probabilities: Tensor, unfit: Tensor) -> Tensor:
-    """For each row of (B, C), a question or -1. `unfit` is (B, Q).
+def deciding_questions(
+    model: Model, method: Method, answers: Tensor, rows: Tensor, verdicts: Tensor, unfit: Tensor
+) -> Tensor:
+    """For each verdict, (B,), a question or -1. Of all the `answers`, `rows` marks those on show. The rest is (B, Q).
 
     Whoever answers doubts the verdict. So it is the question that would raise its rivals most, each if it is the true
-    class and the person answers by its written row.
+    class and the person answers by its written row. A rival is as likely as the rows and the whole case together say.
     """
-    shares, leaders = probabilities.topk(min(1 + RIVALS, probabilities.shape[1]), dim=1)
-    before = F.normalize(shares.clamp_min(1e-30), p=1, dim=1)  # (B, K)
-    answers = (method.answerer.written_odds(model).T[leaders] - 0.5).sign()  # (B, K, Q); sometimes is "can't tell"
-    likelihoods = 0.5 + answers[:, :, None] * (method.answerer.bayes_table(model).yes.T[leaders][:, None] - 0.5)
-    after = (EVIDENCE_SCALE * likelihoods.log() + before.log()[:, None, :, None]).softmax(dim=2)  # (B, true, K, Q)
+    table, shown = method.answerer.bayes_table(model), answers * rows
+    evidence = (shown > 0).float() @ table.log_yes + (shown < 0).float() @ table.log_no
+    whole_case = method.answerer.whole_case(model, answers)
+    likely = (evidence if whole_case is None else (evidence + whole_case) / 2).scatter(1, verdicts[:, None], torch.inf)
+    odds, leaders = likely.topk(min(1 + RIVALS, likely.shape[1]))  # (B, K), the verdict first
+    before = evidence.gather(1, leaders).softmax(dim=1)
+    replies = (method.answerer.written_odds(model).T[leaders] - 0.5).sign()  # (B, K, Q); sometimes is "can't tell"
+    likelihoods = 0.5 + replies[:, :, None] * (table.yes.T[leaders][:, None] - 0.5)
+    after = F.normalize(likelihoods * before[:, None, :, None], p=1, dim=2, eps=1e-30)  # (B, true, K, Q)
     rises = after.diagonal(dim1=1, dim2=2).mT.sqrt() - before.sqrt()[..., None]  # roots, or far rivals would not count
-    gains = (F.normalize(before[:, 1:].sqrt(), p=1, dim=1, eps=1e-30)[..., None] * rises[:, 1:]).sum(dim=1)
-    best = gains.masked_fill(unfit | (answers == answers[:, :1]).all(dim=1), 0).max(dim=1)
+    gains = (odds[:, 1:].softmax(dim=1)[..., None] * rises[:, 1:]).sum(dim=1)
+    best = gains.masked_fill(rows | unfit | (replies == replies[:, :1]).all(dim=1), 0).max(dim=1)
     return torch.where(best.values > 0, best.indices, -1)
 
 
 def deciding_by_length(model: Model, explanation: ExplanationRecord, lengths: Sequence[int]) -> list[str | None]:
-    method = find_method(model, explanation.method)
-    history, texts = history_of(model, method, explanation, lengths), method.answerer.questions(model)
-    judge = required(method.classifier(model, explanation.classifier), Classifier)
-    last_rows = [len(explanation.stages[length - 1].steps) - 1 for length in lengths]
-    probabilities = judge.probabilities(history)[torch.arange(len(lengths)), last_rows]
-    questions = deciding_questions(model, method, probabilities, unfit_questions(model, method, explanation, history))
+    method, texts = yes_or_no_method(model, explanation), list(explanation.all_answers)
+    stages = [explanation.stages[length - 1] for length in lengths]
+    rows = torch.tensor(
+        [[text in asked for text in texts] for asked in ({s.question for s in stage.steps} for stage in stages)]
+    )
+    verdicts = torch.tensor([model.card.class_ids.index(stage.guesses[0].class_id) for stage in stages])
+    answers, hidden = answers_of(explanation).expand_as(rows), out_of_view(model, explanation)
+    questions = deciding_questions(model, method, answers, rows, verdicts, hidden)
     return [texts[question] if question >= 0 else None for question in questions.tolist()]
 
 
-def history_of(model: Model, method: Method, explanation: ExplanationRecord, lengths: Sequence[int]) -> History:
-    """The rows at each of the lengths. The shorter ones are filled up with their last."""
-    if not method.answerer.binary:
+def answers_of(explanation: ExplanationRecord) -> Tensor:
+    return torch.tensor([value_of(answer) for answer in explanation.all_answers.values()])
+
+
+def yes_or_no_method(model: Model, explanation: ExplanationRecord) -> Method:
+    if not (method := find_method(model, explanation.method)).answerer.binary:
         raise UsageError(f"The method {method.name} has no Yes or No answers to weigh against a class.")
-    numbers = {text: number for number, text in enumerate(method.answerer.questions(model))}
-    stages = [explanation.stages[length - 1].steps for length in lengths]
-    most = max(map(len, stages))
-    stages = [steps + steps[-1:] * (most - len(steps)) for steps in stages]
-    return History(
-        torch.tensor([[numbers[step.question] for step in steps] for steps in stages]),
-        torch.tensor([[value_of(step.answer) for step in steps] for steps in stages]),
-        torch.arange(most) >= torch.tensor(lengths)[:, None],
-    )
+    return method
 
 
-def unfit_questions(model: Model, method: Method, explanation: ExplanationRecord, history: History) -> Tensor:
-    """Those that are asked or out of view, (B, Q)."""
-    unfit = torch.zeros(len(history), len(method.answerer.questions(model)), dtype=torch.bool)
-    if method.answerer.looks:
-        hidden = [index for index in range(len(REGIONS)) if part_of(index) in explanation.out_of_view]
-        unfit |= torch.isin(required(model.weights.region_answerer, RegionQA).region, torch.tensor(hidden))
-    return unfit.scatter(1, history.questions, True)
+def out_of_view(model: Model, explanation: ExplanationRecord) -> Tensor:
+    """The questions about such a part, (Q,)."""
+    if not explanation.out_of_view:
+        return torch.zeros(len(explanation.all_answers), dtype=torch.bool)
+    hidden = torch.tensor([region.pin in explanation.out_of_view for region in model.card.anatomy.regions])
+    return hidden[model.weights.of("own.answerer", RegionAnswerer).region.long()]

@@ -12,7 +12,6 @@ from ipcqa_core.models.model import Model
 from ipcqa_core.support.names import plain
 from ipcqa_core.vision.backbone import Backbone
 from ipcqa_core.vision.focus import Focus
-from ipcqa_core.vision.regions import part_of
 from ipcqa_core.vision.sight import Sight
 
 MAX_QUESTION_LENGTH = 200
@@ -62,7 +61,7 @@ def _from_table(judge: Judge, question: str, reading: Reading, trait: int) -> An
     part, point = table.answerer.place(judge.model, judge.focus.features, trait)
     answer = Answer(question, None, None, text, "", text, score > 0 if score else None, part, point)
     if not score:
-        return replace(answer, reason=_out_of_view(part))
+        return replace(answer, reason=_out_of_view(part) if part and not point else UNSURE)
     odds = score
     seen_there = score > 0 and point is not None  # such a Yes has had its second witness
     if reading.answerable and not seen_there and trait not in table.shown:
@@ -79,7 +78,7 @@ def _from_claims(judge: Judge, question: str, reading: Reading) -> Answer:
     answer = Answer(question, odds > 0, _probability(odds), str(reading))
     if regions := [region for claim in reading.claims if (region := judge.region(claim.name)) is not None]:
         region = max(regions, key=lambda region: judge.point(region) is None)
-        answer = replace(answer, part=part_of(region), point=judge.point(region))
+        answer = replace(answer, part=judge.model.card.anatomy.regions[region].pin, point=judge.point(region))
     if _is_sure(odds):
         return answer
     if answer.part and not answer.point:
@@ -118,5 +117,5 @@ def _is_sure(odds: float) -> bool:
     return _probability(abs(odds)) >= SURE
 
 
-def _out_of_view(part: str | None) -> str:
-    return f"The {part or 'body'} {'are' if part == 'legs' else 'is'} out of view."
+def _out_of_view(part: str) -> str:
+    return f"The {part} {'are' if part == 'legs' else 'is'} out of view."

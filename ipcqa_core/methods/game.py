@@ -11,7 +11,6 @@ from ipcqa_core.errors import UsageError
 from ipcqa_core.methods.record import Guess
 from ipcqa_core.methods.stages import top_guesses
 from ipcqa_core.models.model import Model
-from ipcqa_core.models.weights import required
 from ipcqa_core.queriers.information import InformationQuerier
 
 CANDIDATES = 6
@@ -34,12 +33,11 @@ def next_turn(model: Model, history: History, rejected: Set[int]) -> Turn:
     left = len(model.card.class_ids) - len(rejected)
     if not left:
         raise UsageError("Every class has been rejected.")
-    querier = InformationQuerier(1, required(model.weights.bayes_table, BayesTable))
+    querier = InformationQuerier(1, BayesTable(model.written_odds))  # a person answers, not the answerer
     querier.evidence[0, sorted(rejected)] = -torch.inf
     for question, value in zip(history.questions.T, history.values.T, strict=True):
         querier.observe(question, value)
     merits = querier.merits().scatter(1, history.questions, -torch.inf)[0]
-    # No temperature: that corrects for the answerer's errors, and here a person answers.
     posterior = querier.posterior()[0]
     candidates = top_guesses(model.card, posterior, min(CANDIDATES, left))
     informed = bool(history.values.any()) or left == 1

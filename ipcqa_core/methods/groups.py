@@ -5,16 +5,14 @@ from torch import Tensor
 from ipcqa_core.methods.record import Guess, Lead
 from ipcqa_core.models.model import Model
 
-LIKELY_SPECIES, LIKELY_GROUP = 0.6, 0.7
-
 
 def lead_of(model: Model, verdict: Guess, probabilities: Tensor) -> Lead:
     """`probabilities` is (C,)."""
-    if verdict.species is None or verdict.confidence >= LIKELY_SPECIES:
+    if verdict.species is None or verdict.confidence >= model.card.limits.likely_species:
         return Lead(verdict.label, verdict.confidence)
     group = verdict.species.group
     shares = {model.card.labels[n]: float(probabilities.numpy()[n]) for n in model.groups[group]}
-    if (total := sum(shares.values())) < LIKELY_GROUP:
+    if (total := sum(shares.values())) < model.card.limits.likely_group:
         return Lead(verdict.label, verdict.confidence)
     names = sorted(shares, key=lambda label: -shares[label])[:2]
     if all(name.endswith(ending := f" {group.title()}") for name in names):

@@ -30,8 +30,8 @@ def chunks(batch: Sized) -> list[slice]:
     return [slice(start, start + CHUNK) for start in range(0, len(batch), CHUNK)]
 
 
-def ask_many(model: Model, method: Method, seen: Observation) -> History:
-    return History.joined([ask(model, method, seen.rows(rows)) for rows in chunks(seen)])
+def ask_many(model: Model, method: Method, seen: Observation, length: int | None = None) -> History:
+    return History.joined([ask(model, method, seen.rows(rows), length=length) for rows in chunks(seen)])
 
 
 def first_sure(confidences: Tensor, level: float) -> Tensor:

@@ -18,6 +18,9 @@ class Guess:
     confidence: float
     species: Species | None = None
 
+    def to_dict(self) -> dict[str, Any]:
+        return {"label": self.label, "class_id": self.class_id, "confidence": self.confidence}
+
 
 @dataclass(frozen=True)
 class Lead:
@@ -55,9 +58,11 @@ class Step:
     corrected: bool = False  # given by the user
     part: str | None = None  # of a bird; None for a question about all of it
     point: tuple[float, float] | None = None  # where that part is: x and y, as shares of the upright picture
+    dissent: bool = False  # it counts against the verdict
+    spare: bool = False  # neither it nor any later row tells anything new
 
     def to_dict(self) -> dict[str, Any]:
-        optional = ("score", "weight", "corrected", "part", "point")
+        optional = ("score", "weight", "corrected", "part", "point", "dissent", "spare")
         return {
             key: list(value) if isinstance(value, tuple) else value
             for key, value in vars(self).items()
@@ -101,6 +106,9 @@ class ExplanationRecord:
     box: Box
     subject: Box | None  # the outline of the one subject that it kept to, if the model finds subjects
     out_of_view: list[str]
+    whole_case: Guess | None  # with our answerer
+    hunch: Guess | None  # the probe's, beside the default method
+    all_answers: dict[str, bool | None] = field(repr=False)  # empty if they are continuous
     stages: tuple[Stage, ...] = field(repr=False)
     caption: Caption = field(repr=False)
     preview: Preview = field(repr=False)
@@ -121,6 +129,13 @@ class ExplanationRecord:
     @property
     def headline_confidence(self) -> float | None:
         return self.stage.lead.confidence if self.familiar else None
+
+    @property
+    def second_opinion(self) -> Guess | None:
+        return self.second_opinion_at(self.stage)
+
+    def second_opinion_at(self, stage: Stage) -> Guess | None:
+        return self.hunch if self.hunch and self.hunch.class_id != stage.guesses[0].class_id else None
 
     @property
     def stage(self) -> Stage:
@@ -164,6 +179,8 @@ class ExplanationRecord:
             **(vars(species) if (species := self.stage.guesses[0].species) else {"group": None}),
             "headline": self.headline,
             "headline_confidence": self.headline_confidence,
+            "whole_case": self.whole_case and self.whole_case.to_dict(),
+            "second_opinion": self.second_opinion and self.second_opinion.to_dict(),
             "familiar": self.familiar,
             "familiarity": self.familiarity.value,
             "box": [round(edge, 4) for edge in self.box],

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 from torch import Tensor
 
+from ipcqa_core.classifiers.base import uncalibrated
+from ipcqa_core.classifiers.bayes import BayesTable
 from ipcqa_core.classifiers.bottleneck import Bottleneck
 from ipcqa_core.classifiers.history import History
 from ipcqa_core.classifiers.networks import Mlp
@@ -14,9 +15,8 @@ from ipcqa_core.methods.answering import (
     ALL_ATTRIBUTES,
     ATTRIBUTES,
     DOT_PRODUCT,
-    FIRST_QA,
+    OWN_QA,
     PAPER_QA,
-    REGION_QA,
     SPARSE_CODE,
     STANDARD_SCORE,
     Answerer,
@@ -24,13 +24,10 @@ from ipcqa_core.methods.answering import (
 from ipcqa_core.models.card import MAX_LENGTH
 from ipcqa_core.models.model import Model
 from ipcqa_core.models.weights import required
+from ipcqa_core.queriers.answer_pursuit import AnswerPursuit
 from ipcqa_core.queriers.base import Observation, Querier, Ranking
-from ipcqa_core.queriers.belief import Trust
-from ipcqa_core.queriers.evidence import EvidenceQuerier
-from ipcqa_core.queriers.first_ip_omp import AnswerStatistics, FirstQuerier
 from ipcqa_core.queriers.information import InformationQuerier
 from ipcqa_core.queriers.ip_omp import PaperQuerier
-from ipcqa_core.queriers.tuned_ip_omp import TunedQuerier
 from ipcqa_core.queriers.variational import QuerierNetwork, Relay, VariationalQuerier
 from ipcqa_core.support.stored import Network
 from ipcqa_core.vision.focus import Features
@@ -57,7 +54,7 @@ class Method:
 
     def observe(self, model: Model, features: Features) -> Observation:
         scores = self.answerer.scores(model.weights, features)
-        belief = self.answerer.belief(model.weights, features, scores)
+        belief = self.answerer.belief(model, features, scores)
         return Observation(features.embeddings, scores, self.answerer.binary, belief)
 
     def classifier_name(self, wanted: str | None) -> str:
@@ -68,31 +65,30 @@ class Method:
         return wanted or self.classifiers[0]
 
     def classifier(self, model: Model, name: str | None = None) -> Network:
-        return required(getattr(model.weights.methods[self.name], self.classifier_name(name)), Network)
+        if (name := self.classifier_name(name)) != "table":
+            return model.weights.of(f"{self.name}.{name}", Network)
+        return BayesTable(self.answerer.bayes_table(model).yes, uncalibrated(model.card.methods[self.name].temperature))
 
     def verdicts(self, model: Model, classifier: str | None, seen: Observation, history: History) -> Tensor:
         """Class probabilities after each step, (B, T, C)."""
         return self.answerer.verdicts(model, self.classifier(model, classifier), seen, history)
 
 
-def tuned_ip_omp(method: Method, model: Model, seen: Observation) -> Querier:
-    worth = required(model.weights.trust, Trust).worth(seen, model.weights.space)
-    return TunedQuerier(seen, worth, method.answerer.bayes_table(model))
+def summing_up(model: Model, answers: Tensor) -> Querier:
+    """The default querier. The answers, (B, Q), are all that it is given."""
+    return AnswerPursuit(model.dictionary, answers, OWN_QA.whole_case(model, answers), MOST_ROWS)
 
 
-def _first_ip_omp(method: Method, model: Model, seen: Observation) -> Querier:
-    statistics = required(model.weights.answer_statistics, AnswerStatistics)
-    worth = statistics.worth(seen, model.weights.space)
-    return FirstQuerier(seen, worth, method.answerer.bayes_table(model), statistics, MOST_ROWS)
+def answers_first(method: Method, model: Model, seen: Observation) -> Querier:
+    return summing_up(model, seen.answers)
+
+
+def hunch_first(method: Method, model: Model, seen: Observation) -> Querier:
+    return AnswerPursuit(model.dictionary, seen.answers, seen.belief, MOST_ROWS)
 
 
 def ip_omp(method: Method, model: Model, seen: Observation) -> Querier:
     return PaperQuerier(seen, model.weights.space, MOST_ROWS)
-
-
-def evidence(method: Method, model: Model, seen: Observation) -> Querier:
-    trust = required(model.weights.trust or model.weights.answer_statistics, Trust).of(seen, model.weights.space)
-    return EvidenceQuerier(seen, trust, method.answerer.bayes_table(model))
 
 
 def information(method: Method, model: Model, seen: Observation) -> Querier:
@@ -100,19 +96,13 @@ def information(method: Method, model: Model, seen: Observation) -> Querier:
 
 
 def variational(method: Method, model: Model, seen: Observation) -> Querier:
-    own = model.weights.methods[method.name]
-    return VariationalQuerier(len(seen), required(own.querier, QuerierNetwork), required(own.mlp, Mlp))
+    network, classifier = model.weights.of(f"{method.name}.querier", QuerierNetwork), method.classifier(model, "mlp")
+    return VariationalQuerier(len(seen), network, required(classifier, Mlp))
 
 
-def _handing_over(first: Callable[[Method, Model, Observation], Querier]) -> Callable[..., Querier]:
-    def relay(method: Method, model: Model, seen: Observation) -> Querier:
-        opening = int(required(model.weights.methods[method.name].querier, QuerierNetwork).opening)
-        return Relay(first(method, model, seen), variational(method, model, seen), opening)
-
-    return relay
-
-
-hybrid = _handing_over(ip_omp)
+def hybrid(method: Method, model: Model, seen: Observation) -> Querier:
+    opening = int(model.weights.of(f"{method.name}.querier", QuerierNetwork).opening)
+    return Relay(ip_omp(method, model, seen), variational(method, model, seen), opening)
 
 
 def contributions(method: Method, model: Model, seen: Observation) -> Querier:
@@ -125,11 +115,12 @@ _BLIND = "Each question is chosen from the earlier answers alone, never from the
 # fmt: off
 _ROWS = (
     Method(DEFAULT_METHOD, "Twenty Questions (default)",
-           f"{_LOOKS}, among answers that the model is sure of.", tuned_ip_omp, REGION_QA, _TABLE + _BOTH),
-    Method("evidence", "Weighed evidence",
-           f"{_LOOKS}: the model forms a belief, then selects the strongest evidence for it.",
-           evidence, REGION_QA, _TABLE),
-    Method(GAME_METHOD, "Blind guessing (IP)", f"{_BLIND}.", information, REGION_QA, _TABLE),
+           "Every question is answered first. The rows are the few answers that best sum up all of them.",
+           answers_first, OWN_QA, _TABLE + _BOTH),
+    Method("evidence", "Arguing for a hunch",
+           "A black box names the class first, and the rows are the answers that best argue for it.",
+           hunch_first, OWN_QA, _TABLE),
+    Method(GAME_METHOD, "Blind guessing (IP)", f"{_BLIND}.", information, OWN_QA, _TABLE),
     Method(PAPER_METHOD, "The paper's recipe",
            f"{_LOOKS}, to rebuild its CLIP embedding.", ip_omp, PAPER_QA, _BOTH),
     Method("ip-omp-sparsecode", "Sparse code only",
@@ -150,32 +141,26 @@ _ROWS = (
 METHODS = {method.name: method for method in _ROWS}
 # For classes without pictures: only Bayes' rule takes a new row without training.
 ROW_METHODS = {row.name: replace(row, classifiers=_TABLE) for row in _ROWS if row.answerer.looks}
-# Models from format 1 keep the answerer and the queriers that their classifiers were trained with.
-_FIRST_METHODS = METHODS | {
-    name: replace(METHODS[name], answerer=FIRST_QA, **changes)
-    for name, changes in dict[str, dict[str, Any]](
-        {
-            DEFAULT_METHOD: {"querier": _first_ip_omp, "classifiers": _BOTH},
-            "hybrid": {"querier": _handing_over(_first_ip_omp), "title": "Hybrid: default, then V-IP"},
-            **{name: {} for name in ("evidence", GAME_METHOD, "vip-conceptqa")},
-        }
-    ).items()
-}
 
 
 def methods_of(model: Model) -> list[Method]:
-    rows = _FIRST_METHODS if model.weights.first_answerer else ROW_METHODS if model.card.unpictured else METHODS
-    return [method for method in rows.values() if method.name in model.card.methods]
+    return [
+        replace(row, classifiers=tuple(record.classifiers), answerer=OWN_QA if record.own_answerer else row.answerer)
+        for row in _ROWS
+        if (record := model.card.methods.get(row.name))
+    ]
 
 
 def check_complete(model: Model) -> None:
     """A card that was edited or cut is refused on loading, not at some later picture."""
-    files, damaged = model.weights.files(), f"The model {model.name} is damaged: model.json"
+    files, damaged = model.weights.files, f"The model {model.name} is damaged: model.json"
     if not methods_of(model):
         raise ModelError(f"{damaged} lists no method.")
     for method in methods_of(model):
-        roles = [*method.classifiers, *(["querier"] if method.querier in (variational, hybrid) else [])]
-        for file in (*method.answerer.needs, *(f"{method.name}.{role}" for role in roles)):
+        if not method.classifiers or not set(method.classifiers) <= set(METHODS[method.name].classifiers):
+            raise ModelError(f"{damaged} does not name the classifiers of {method.name}.")
+        roles = {*method.classifiers, *["querier"] * (method.querier in (variational, hybrid))} - {"table"}
+        for file in (*method.answerer.files(model), *(f"{method.name}.{role}" for role in roles)):
             if file not in files:
                 raise ModelError(f"{damaged} has no checksum for {file}.safetensors.")
         if any(len(shares) != method.max_length(model) for shares in model.card.methods[method.name].accuracy.values()):

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from collections.abc import Hashable
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -11,12 +12,12 @@ from pydantic import ValidationError
 
 from ipcqa_assets import MODELS
 from ipcqa_core.errors import ModelError
-from ipcqa_core.models import format1
 from ipcqa_core.models.card import FORMAT, FORMAT_VERSION, Card
+from ipcqa_core.models.migration import migrated
 from ipcqa_core.models.model import Model
 from ipcqa_core.models.weights import Weights, kind_of
 from ipcqa_core.support.files import replacing_folder
-from ipcqa_core.support.stored import Stored
+from ipcqa_core.support.stored import Stored, Tensors
 from ipcqa_core.vision.locator import Locator
 
 CARD_FILE = "model.json"
@@ -24,8 +25,8 @@ CARD_FILE = "model.json"
 HELD_OUT_FILE = "held-out.npz"
 SHIPPED = ("birds", "cub", "cifar10", "cifar100")
 SHARES_WITH = {MODELS / "birds": MODELS / "cub"}  # a file that is the same in both is shipped once
-# By checksum: models with the same locator hold the same object, so a picture's subject is found once for all.
-_LOCATORS: WeakValueDictionary[str, Stored] = WeakValueDictionary()
+# Models with the same locator and settings hold the same object, so a subject is found once for all.
+_LOCATORS: WeakValueDictionary[Hashable, Stored] = WeakValueDictionary()
 
 
 def locate(model: str | os.PathLike[str]) -> Path:
@@ -72,16 +73,24 @@ def read_card(folder: Path) -> Card:
 def load_model(model: str | os.PathLike[str]) -> Model:
     folder = locate(model)
     card = read_card(folder)
+    stored = {name: _read(folder, card, name) for name in card.checksums}
     try:
-        weights = Weights.from_files({name: _read(folder, card, name) for name in card.checksums}, card.methods)
+        if card.format_version < FORMAT_VERSION:
+            card, files = migrated(card, stored)
+        else:
+            files = {name: kind_of(name).restore(tensors) for name, tensors in stored.items()}
     except (KeyError, TypeError, RuntimeError) as error:
         raise ModelError(f"The model {folder} is damaged: it holds other weights than a model needs.") from error
+    if isinstance(locator := files.get("locator"), Locator):
+        key = card.checksums["locator"], card.anatomy, card.search
+        files["locator"] = _LOCATORS.setdefault(key, locator.looking_for(card.anatomy, card.search))
+    weights = Weights(files)
     if (len(weights.space.atoms), len(weights.recogniser.names)) != (len(card.questions), len(card.class_ids)):
         raise ModelError(f"The model {folder} is damaged: its weights are for other classes or questions.")
     return Model(folder.name, card, weights)
 
 
-def _read(folder: Path, card: Card, name: str) -> Stored:
+def _read(folder: Path, card: Card, name: str) -> Tensors:
     path = weights_file(folder, name)
     try:
         content = path.read_bytes()
@@ -89,13 +98,15 @@ def _read(folder: Path, card: Card, name: str) -> Stored:
         raise ModelError(f"The model {folder} is damaged: {path.name} is missing or unreadable.") from error
     if hashlib.sha256(content).hexdigest() != card.checksums[name]:
         raise ModelError(f"The model {folder} is damaged: {path.name} does not match its checksum.")
-    kind, stored = kind_of(name), safetensors.torch.load(content)
-    weights = kind.restore(format1.renamed(kind, stored) if card.format_version == 1 else stored)
-    return _LOCATORS.setdefault(card.checksums[name], weights) if kind is Locator else weights
+    return safetensors.torch.load(content)
 
 
 def save_model(model: Model, folder: Path, held_out: bytes | None = None) -> None:
     """All or nothing. Files in the folder that are not the old model's are kept."""
+    if model.card.format_version < FORMAT_VERSION:
+        raise ModelError(
+            f"The model {model.name} has an earlier format, which is read but not written. Copy its folder."
+        )
     try:
         old = [folder / path.name for path in model_files(folder)]
     except ModelError:
@@ -104,8 +115,8 @@ def save_model(model: Model, folder: Path, held_out: bytes | None = None) -> Non
     with replacing_folder(folder, dropping=[*old, folder / HELD_OUT_FILE]) as fresh:
         if held_out is not None:
             (fresh / HELD_OUT_FILE).write_bytes(held_out)
-        card = model.card.model_copy(update={"format_version": FORMAT_VERSION, "checksums": {}})
-        for name, weights in model.weights.files().items():
+        card = model.card.model_copy(update={"checksums": {}})
+        for name, weights in sorted(model.weights.files.items()):
             content = safetensors.torch.save(weights.stored())
             card.checksums[name] = hashlib.sha256(content).hexdigest()
             if card.checksums[name] != shared.get(name):

@@ -1,14 +1,18 @@
 """A model: its card and its weights."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import torch
 from torch import Tensor
 
+from ipcqa_core.classifiers.bayes import BayesTable
+from ipcqa_core.classifiers.whole_case import WholeCase
 from ipcqa_core.models.card import MARKS, Card
-from ipcqa_core.models.weights import MethodWeights, Weights
+from ipcqa_core.models.weights import Weights
+from ipcqa_core.queriers.answer_pursuit import Dictionary, likeness
+from ipcqa_core.support.stored import Stored
 
 # P(Yes | class) for someone who holds only the question table.
 READER_ODDS = {MARKS["yes"]: 0.9, MARKS["sometimes"]: 0.5, MARKS["no"]: 0.05}
@@ -38,8 +42,12 @@ class Model:
                 groups.setdefault(species.group, []).append(number)
         return groups
 
-    def with_weights(self, **changes: Any) -> "Model":
-        return replace(self, weights=replace(self.weights, **changes))
+    @cached_property
+    def dictionary(self) -> Dictionary:
+        """For a model with our answerer."""
+        table, selection = self.weights.of("own.table", BayesTable), self.card.selection
+        gram = likeness(self.card.questions, table.yes, selection.wording_share)
+        return Dictionary(table, self.weights.of("own.whole-case", WholeCase), self.written_odds, gram, selection)
 
-    def with_method(self, name: str, own: MethodWeights) -> "Model":
-        return self.with_weights(methods={**self.weights.methods, name: own})
+    def with_weights(self, files: Mapping[str, Stored]) -> "Model":
+        return replace(self, weights=Weights({**self.weights.files, **files}))

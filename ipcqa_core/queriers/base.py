@@ -16,9 +16,9 @@ class Observation:
     """What was made of a batch of pictures before any question is chosen."""
 
     embeddings: Tensor  # (B, D)
-    scores: Tensor  # (B, Q): the log odds of Yes (0 if out of view), or a continuous answer
+    scores: Tensor  # (B, Q): the log odds of Yes (0 for "can't tell"), or a continuous answer
     binary: bool
-    belief: Tensor  # (B, C): class logits, which only a querier may use
+    belief: Tensor  # (B, C): a probe's class logits. Of the queriers, only that of `evidence` reads them.
 
     def __len__(self) -> int:
         return len(self.embeddings)

@@ -95,7 +95,7 @@ def _photo(sheet: Sheet, explanation: ExplanationRecord, side: float, pins: bool
 def _column(sheet: Sheet, x: float, y: float, explanation: ExplanationRecord) -> float:
     """The verdict and its rows. Returns where they end."""
     y = _rows(sheet, x, _verdict(sheet, x, y, explanation), explanation)
-    remarks = [wording.out_of_view(explanation), wording.closing_remark(explanation)]
+    remarks = [wording.remarks(explanation, explanation.stage), wording.closing_remark(explanation)]
     return sheet.paragraph(x, y + 0.08, " ".join(filter(None, remarks)), 9.5, COLUMN)
 
 
@@ -131,9 +131,9 @@ def _rows(sheet: Sheet, x: float, y: float, explanation: ExplanationRecord) -> f
         if parts:
             sheet.picture(x, middle - 0.27, 0.54, _cut(explanation, layout.close_up(step.point), 128), 0.1)
         sheet.disc(*((x + 0.03, middle - 0.22, 0.11) if parts else (x + 0.15, middle, 0.14)), str(index + 1), colour)
-        sheet.fitted(x + indent, middle - 0.1, text["question"], 12.5, 3.1 - indent, bold=True)
+        sheet.fitted(x + indent, middle - 0.1, text["question"], 12.5, 3.1 - indent, bold=not step.spare)
         sheet.text(x + 3.52, middle, text["weight"], 9, color=SOFT, ha="right")
-        notes = [f"{step.label} {text['confidence']}", "your answer" * step.corrected]
+        notes = [f"{step.label} {text['confidence']}", "your answer" * step.corrected, text["note"]]
         sheet.fitted(x + indent, middle + 0.13, " · ".join(filter(None, notes)), 9, 3.55 - indent, color=SOFT)
         if step.score is None:
             ink, wash = PILLS[step.answer]

@@ -6,7 +6,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ipcqa_core.methods.record import ExplanationRecord
-from ipcqa_core.render.wording import out_of_view, percent, question_with_notes, row_of, track_record
+from ipcqa_core.render.wording import percent, question_with_notes, remarks, row_of, track_record
 from ipcqa_core.support.terminal import printable
 
 STYLES = {True: "bold green", False: "bold red", None: ""}
@@ -40,10 +40,16 @@ def show_steps(console: Console, explanation: ExplanationRecord, wanted_confiden
         bar = _text("▇" * round(BAR_CELLS * abs(code) / limit), "green" if code > 0 else "red")
         cells = _text(text["answer"], STYLES[row["answer"]]), _text(f"{text['coefficient']} ") + bar
         question = _text(question_with_notes(row)) + _text(f" [{row['part']}]" if "part" in row else "", "dim")
-        table.add_row(str(number), question, *cells, _text(f"{row['label']} {text['confidence']}"))
+        table.add_row(
+            str(number),
+            question,
+            *cells,
+            _text(f"{row['label']} {text['confidence']}"),
+            style="dim" if "spare" in row else None,
+        )
     console.print(table)
-    if hidden := out_of_view(explanation):
-        console.print(_text(hidden, "dim"), end="\n\n")
+    if said := remarks(explanation, explanation.stage):
+        console.print(_text(said, "dim"), end="\n\n")
 
 
 def _show_verdict(console: Console, explanation: ExplanationRecord, wanted_confidence: float | None) -> None:

@@ -50,7 +50,6 @@ def view_of(explanation: ExplanationRecord, photo: bool = True) -> dict[str, Any
         "subject": rounded(layout.subject),
         "outlined": layout.outlined,
         "only_codes": wording.only_codes(explanation),
-        "out_of_view": wording.out_of_view(explanation),
         "legend": wording.legend(explanation),
         "workings": wording.workings(explanation),
         "settings": wording.settings(explanation),
@@ -60,6 +59,7 @@ def view_of(explanation: ExplanationRecord, photo: bool = True) -> dict[str, Any
                 "steps": list(rows(stage)),
                 "lead": vars(stage.lead) | {"percent": percent(stage.lead.confidence), "sure": wording.sureness(stage)},
                 "guesses": [guess_view(guess) for guess in stage.guesses],
+                "remarks": wording.remarks(explanation, stage),
                 "record": wording.accuracy_remark(explanation, stage),
             }
             for stage in stages

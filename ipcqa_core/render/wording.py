@@ -33,6 +33,7 @@ def row_of(step: Step) -> dict[str, Any]:
         "answer": f"{ICONS[step.answer]} {WORDS[step.answer]}" if step.score is None else signed(step.score),
         "coefficient": signed(step.coefficient),
         "confidence": percent(step.confidence),
+        "note": "counts against the verdict" if step.dissent else "",
         "weight": "" if step.weight is None else f"×{_factor(step.weight)}",
     }
     return step.to_dict() | {"text": text}
@@ -40,7 +41,15 @@ def row_of(step: Step) -> dict[str, Any]:
 
 def question_with_notes(row: dict[str, Any]) -> str:
     weight = row["text"]["weight"]
-    notes = ", ".join(filter(None, ["your answer" * ("corrected" in row), weight and f"counts {weight}"]))
+    notes = ", ".join(
+        filter(
+            None,
+            [
+                "your answer" * ("corrected" in row),
+                weight and f"{'dissent: ' if 'dissent' in row else 'counts '}{weight}",
+            ],
+        )
+    )
     return row["text"]["question"] + (f" ({notes})" if notes else "")
 
 
@@ -52,6 +61,18 @@ def track_record(explanation: ExplanationRecord, stage: Stage) -> str:
 
 def out_of_view(explanation: ExplanationRecord) -> str:
     return f"Out of view: {', '.join(explanation.out_of_view)}." if explanation.out_of_view else ""
+
+
+def remarks(explanation: ExplanationRecord, stage: Stage) -> str:
+    """What the rows alone do not say."""
+    whole, second, said = explanation.whole_case, explanation.second_opinion_at(stage), []
+    if spare := [number for number, step in enumerate(stage.steps) if step.spare]:
+        said.append(f"Nothing telling is left{f' after row {spare[0]}' if spare[0] else ''}.")
+    if whole and whole.class_id != stage.guesses[0].class_id:
+        said.append(f"All the answers together say {whole.label} ({percent(whole.confidence)}).")
+    if second:
+        said.append(f"Second opinion: a black box, which gives no reasons and has no vote, says {second.label}.")
+    return " ".join(filter(None, [*said, out_of_view(explanation)]))
 
 
 def sureness(stage: Stage) -> str:
@@ -109,17 +130,17 @@ def legend(explanation: ExplanationRecord) -> list[str]:
 def workings(explanation: ExplanationRecord) -> list[str]:
     """The paragraphs of "How this works"."""
     caption, paragraphs = explanation.caption, []
-    if explanation.method in (DEFAULT_METHOD, "evidence"):
+    if explanation.method == DEFAULT_METHOD:
         paragraphs += [
-            "The model first looks at the picture and forms a suspicion. Then it picks the questions that best test "
-            "that suspicion against its rivals. So read the rows as the evidence for a hunch, not as a blind search.",
-            "The paper's recipe forms no suspicion: it picks the questions whose words best rebuild CLIP's summary of "
-            "the picture, and answers them from that summary alone. Compare shows the two side by side.",
+            f"The model first answers all {len(explanation.all_answers)} questions with Yes, No or Can't tell, and "
+            "from then on sees nothing else of the picture. The rows are the few answers that best sum up all of them. "
+            "Where the answers disagree, a row counts against the verdict, and is marked so.",
+            "The paper's recipe picks the questions whose words best rebuild CLIP's summary of the picture, and "
+            "answers them from that summary alone. Compare shows the two side by side.",
         ]
     else:
-        paragraphs.append(
-            f"{caption.method_summary} “{METHODS[DEFAULT_METHOD].title}” first forms a suspicion instead."
-        )
+        default = METHODS[DEFAULT_METHOD].title
+        paragraphs.append(f"{caption.method_summary} In “{default}”, all the answers decide and the rows sum them up.")
     if caption.sequential:
         paragraphs.append(
             "The verdict is computed from the rows alone. Under each question stands the best guess after its answer."

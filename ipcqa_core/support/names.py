@@ -25,8 +25,10 @@ def closest(name: str, known: Sequence[str]) -> str:
 
 def index_of(name: str, kind: str, *spellings: Sequence[str]) -> int:
     """`spellings` are parallel lists, such as class ids and labels."""
-    for normalise in (str, plain):
-        for known in spellings:
-            if (wanted := normalise(name)) in (entries := [normalise(entry) for entry in known]):
-                return entries.index(wanted)
+    for known in spellings:
+        if name in known:
+            return known.index(name)
+    for known in spellings:
+        if plain(name) in (entries := list(map(plain, known))):
+            return entries.index(plain(name))
     raise UsageError(f'This model has no {kind} "{name[:200]}". The closest is "{closest(name, spellings[-1])}".')

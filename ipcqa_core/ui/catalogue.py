@@ -42,13 +42,13 @@ PRESETS = [
     {
         "id": "blind",
         "title": "Looking against blind",
-        "about": "The same answerer. One looks at the picture to choose its questions, and the other never does.",
+        "about": "The same answerer. One chooses its questions knowing every answer, the other only those so far.",
         "methods": [DEFAULT_METHOD, GAME_METHOD],
     },
     {
         "id": "ours",
         "title": "The paper against ours",
-        "about": "The paper rebuilds CLIP's summary of the picture. Ours forms a suspicion, then tests it.",
+        "about": "The paper rebuilds CLIP's summary of the picture. Ours sums up all of its answers.",
         "methods": [PAPER_METHOD, DEFAULT_METHOD],
         "example": "rock_wren",
     },

@@ -4,7 +4,7 @@ import base64
 import os
 import re
 from dataclasses import asdict, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -19,7 +19,7 @@ from ipcqa_core.methods.deciding import deciding_by_length
 from ipcqa_core.methods.registry import METHODS, find_method
 from ipcqa_core.models.card import MAX_LENGTH
 from ipcqa_core.render.files import MEDIA_TYPES, render, render_comparison
-from ipcqa_core.render.layout import Layout
+from ipcqa_core.render.layout import Layout, has_parts
 from ipcqa_core.render.results import recorded, results_view
 from ipcqa_core.render.view import guess_view, rounded, view_of
 from ipcqa_core.render.wording import percent
@@ -175,12 +175,22 @@ class Service:
     def _view(self, explainer: Explainer, seen: Seen, request: Request) -> dict[str, Any]:
         explanation = self._explain(explainer, seen, request)
         lengths, correctable = range(1, explanation.length + 1), not explanation.caption.score_name
-        return view_of(explanation, photo=request.window != rounded(Layout.of(explanation).window)) | {
+        layout, answerer = Layout.of(explanation), find_method(explainer.model, request.method).answerer
+
+        @cache
+        def turn(question: str) -> dict[str, Any]:
+            features, number = explainer.focus(seen.sight).features, list(explanation.all_answers).index(question)
+            _, point = answerer.place(explainer.model, features, number)
+            close_up = rounded(layout.close_up(point)) if has_parts(explanation) else None
+            return {"question": question, "seen": explanation.all_answers[question], "close_up": close_up}
+
+        deciding = deciding_by_length(explainer.model, explanation, lengths) if correctable else []
+        return view_of(explanation, photo=request.window != rounded(layout.window)) | {
             "better_model": seen.better.get(explainer),
             "model_answers": explainer.own_answers(
                 seen.sight, [question for question, _ in request.corrections], request.method
             ),
-            "deciding": deciding_by_length(explainer.model, explanation, lengths) if correctable else [],
+            "deciding": [question and turn(question) for question in deciding],
         }
 
     def _reply(self, explainer: Explainer, seen: Seen, request: Request) -> dict[str, Any]:

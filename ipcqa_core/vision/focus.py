@@ -13,8 +13,6 @@ from ipcqa_core.vision.regions import Regions, regions_of
 from ipcqa_core.vision.sight import Sight, patch_centres
 from ipcqa_core.vision.subject import Subject, find_subject
 
-SEEN_ENOUGH = 0.75  # share of the subject that CLIP's central square must hold
-
 
 @dataclass(frozen=True)
 class Features:
@@ -53,16 +51,16 @@ def _focus(sight: Sight, backbone: Backbone, locator: Locator | None) -> Focus:
         box = sight.crop.box(sight.picture.size) if sight.crop else WHOLE
         return Focus(Features(sight.embedding(backbone, box)), seen_by_clip(box), seen_by_clip(box), None)
     subject = find_subject(sight, locator)
-    given = _holding(subject, seen_by_clip(subject.view.box))
-    features = Features(sight.embedding(backbone, given), regions_of(subject))
+    given = _holding(subject, seen_by_clip(subject.view.box), locator.search.seen_enough)
+    features = Features(sight.embedding(backbone, given), regions_of(subject, locator))
     return Focus(features, subject.view.box, seen_by_clip(given), subject.outline)
 
 
-def _holding(subject: Subject, square: Box) -> Box:
+def _holding(subject: Subject, square: Box, enough: float) -> Box:
     """The subject's view if its central square will do, or else that square moved to the subject."""
     centres = subject.view.box.place(patch_centres(subject.view.grid))
     mass = F.normalize(subject.maps.sum(dim=1), p=1, dim=0, eps=1e-30)
     inside = ((centres >= torch.tensor(square[:2])) & (centres <= torch.tensor(square[2:]))).all(dim=1)
-    if mass[inside].sum() >= SEEN_ENOUGH:
+    if mass[inside].sum() >= enough:
         return subject.view.box
     return subject.view.box.moved_to((mass @ centres).tolist(), square.right - square.left, square.bottom - square.top)

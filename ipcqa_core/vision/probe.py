@@ -1,6 +1,6 @@
-"""The belief about the class, from both encoders. It steers our queriers, and gives no verdict."""
+"""A black box that names the class from both encoders: the hunch of `evidence`, and the default's second opinion."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 import torch.nn.functional as F
@@ -21,7 +21,12 @@ def joined(features: Features) -> Tensor:
 class Probe(Statistics):
     weight: Tensor  # (C, width of `joined`)
     bias: Tensor
+    centres: Tensor = field(default_factory=lambda: torch.empty(0))  # (C, width): unit means of the class tokens
 
     def belief(self, features: Features) -> Tensor:
         """Calibrated class logits."""
         return F.linear(joined(features), self.weight, self.bias)
+
+    def likeness(self, summary: Tensor) -> Tensor:
+        """A class token's cosine to the nearest class, (B,)."""
+        return (F.normalize(summary.float()) @ self.centres.T).amax(dim=1)

@@ -27,7 +27,7 @@ def test_a_correction_keeps_every_row(cub, wren, method):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_a_correction_never_raises_a_class_that_it_speaks_against(birds, wren, seed, monkeypatch):
-    random, card, yes = Random(seed), birds.model.card, birds.model.weights.bayes_table.yes
+    random, card, yes = Random(seed), birds.model.card, birds.model.dictionary.table.yes
     monkeypatch.setattr("ipcqa_core.methods.stages.top_guesses.__defaults__", (len(card.labels),))
     method, length, answers = random.choice([DEFAULT_METHOD, "evidence"]), random.randint(1, 8), {}
     before = birds.explain(wren, length, method)
@@ -88,14 +88,16 @@ def test_the_page_gets_each_lengths_own_deciding_question(birds):
     assert deciding_by_length(birds.model, explanation, range(1, 21)) == own and len(set(own)) > 1
 
 
-def test_why_not_cites_only_what_the_written_table_has(cub, wren):
+def test_why_not_weighs_all_the_answers_and_cites_nothing_against_the_written_table(cub, wren):
     explanation, card, odds = cub.explain(wren), cub.model.card, cub.model.written_odds
     for rival in ("Northern Cardinal", explanation.candidates[1].label):
         contrast = cub.why_not(explanation, rival)
-        assert contrast.against and {(e.question, e.answer) for e in contrast.against} <= set(rows(explanation))
+        assert {(e.question, e.answer) for e in contrast.against} <= explanation.all_answers.items()
+        assert [e.shown for e in contrast.against] == [e.question in dict(rows(explanation)) for e in contrast.against]
+        assert contrast.against[0].shown and not contrast.against[-1].shown
         assert contrast.separating.question not in dict(rows(explanation))
         for entry in [*contrast.against, contrast.separating]:
             ours, theirs = odds[
                 card.questions.index(entry.question), [card.labels.index(n) for n in (explanation.label, rival)]
             ]
-            assert entry.verdict_share > entry.rival_share and (ours > theirs if entry.answer else ours < theirs)
+            assert entry.verdict_share > entry.rival_share and (ours >= theirs if entry.answer else ours <= theirs)

@@ -26,15 +26,20 @@ def edit_card(folder, **changes):
         (lambda f: (f / "model.json").unlink(), "no model.json"),
         (lambda f: (f / "model.json").write_text("{"), "cannot be read"),
         (lambda f: (f / "model.json").write_text('{"architectures": []}'), "another program's"),
-        (lambda f: edit_card(f, format_version=3), "version 3, newer"),
+        (lambda f: edit_card(f, format_version=4), "version 4, newer"),
         (lambda f: edit_card(f, format_version="2"), "format_version"),
         (lambda f: edit_card(f, methods={}), "no method"),
-        (lambda f: edit_card(f, methods={"ip": {"accuracy": {"table": [1]}, "training_seconds": 0}}), "each length"),
+        (
+            lambda f: edit_card(
+                f, methods={"ip": {"classifiers": ["table"], "accuracy": {"table": [1]}, "training_seconds": 0}}
+            ),
+            "each length",
+        ),
         (lambda f: edit_card(f, labels=["one"]), "differ in length"),
         (lambda f: edit_card(f, questions=["one"], table=["y", "-", "s"]), "other classes or questions"),
         (lambda f: edit_card(f, checksums={"../elsewhere": ""}), "checksums"),
-        (lambda f: (f / "trust.safetensors").unlink(), "trust.safetensors is missing"),
-        (lambda f: (f / "trust.safetensors").write_bytes(b"cut"), "checksum"),
+        (lambda f: (f / "probe.safetensors").unlink(), "probe.safetensors is missing"),
+        (lambda f: (f / "probe.safetensors").write_bytes(b"cut"), "checksum"),
     ],
 )
 def test_a_bad_folder_is_refused_with_the_cause(folder, damage, cause):

@@ -5,6 +5,7 @@ from ipcqa_core.classifiers.history import Encoding, History
 from ipcqa_core.classifiers.networks import Mlp
 from ipcqa_train.evaluate.measures import Verdicts, choice_alone, interval, reader_test
 from ipcqa_train.fit import optimiser, vip
+from ipcqa_train.fit.bayes import Cases, Tally, fit_whole_case
 from ipcqa_train.fit.calibration import fit_temperature
 from ipcqa_train.fit.folds import out_of_fold, stratified_folds
 
@@ -64,3 +65,20 @@ def test_vip_learns_what_to_ask_and_resumes_where_it_stopped(tmp_path, monkeypat
     resumed, _ = run(tmp_path / "state.pt")
     assert len(draws) == 8
     assert torch.equal(resumed.layers[-1].weight, querier.layers[-1].weight)
+
+
+def test_a_pictures_own_likelihood_is_that_of_a_table_without_it():
+    torch.manual_seed(0)
+    answers, labels, prior = torch.randint(-1, 2, (30, 6)).float(), torch.arange(3).repeat(10), torch.rand(6, 3)
+    column = Tally.of(answers[1:], labels[1:]).table(prior).yes[:, labels[0]]
+    expected = (0.5 + answers[0] * (column - 0.5)).log() * answers[0].abs()
+    assert torch.allclose(Tally.of(answers, labels).own_likelihoods(prior)[0], expected, atol=1e-6)
+
+
+def test_copies_of_an_answer_share_one_vote():
+    torch.manual_seed(0)
+    labels, prior = torch.arange(4).repeat(500), torch.full((8, 4), 0.5)
+    answers = (2 * (torch.rand(2000, 5) < (0.1 + 0.8 * torch.rand(4, 5))[labels]) - 1.0)[:, [0, 1, 2, 3, 4, 4, 4, 4]]
+    tally = Tally.of(answers, labels)
+    share = fit_whole_case(Cases(answers, labels, tally.table(prior), tally.own_likelihoods(prior))).share
+    assert share[4:].max() < share[:4].min() and share[4:].sum() == pytest.approx(1, abs=0.35)

@@ -54,7 +54,7 @@ def test_retraining_embeds_nothing_again_reports_and_is_seeded(train, own_model,
     assert "broken.jpg: The file is not a picture" in messages and ".DS_Store" not in messages
     assert "1 pictures are identical" in messages
     assert all(text in report for text in ("evidence", "Most confused", "never asked", "wheels"))
-    for name in ("region-answerer", "evidence.table"):
+    for name in ("own.answerer", "own.table"):
         assert (tmp_path / "model" / f"{name}.safetensors").read_bytes() == (
             own_model / f"{name}.safetensors"
         ).read_bytes()
@@ -94,7 +94,7 @@ def test_embedding_files_train_and_evaluate_what_reads_only_clip(ipcqa, train, o
     assert list(result["methods"]) == ["ip-omp-clip"]  # found by the pictures' name, not the model's
 
 
-def test_a_species_is_added_by_its_rows_alone(train, tmp_path, monkeypatch):
+def test_a_species_is_added_by_its_rows_alone_or_with_a_few_photos(train, tmp_path, monkeypatch):
     pictured = [
         "rock_wren",
         "osprey",
@@ -116,9 +116,18 @@ def test_a_species_is_added_by_its_rows_alone(train, tmp_path, monkeypatch):
     monkeypatch.setattr("ipcqa_train.fit.model.outsider_words", lambda card: (["truck"], ["Kea"]))
     table = "class,question,answer\nBrown Wood Owl,a round face,yes\nBrown Wood Owl,A small bird,sometimes\n"
     assert "needs pictures of every class" in train(source="birds", methods="vip-clip")[2]
-    assert train("--data", tmp_path / "photos", source="birds", table=table)[0] == 0
+    table += "Land Crab,a red shell,yes\n"
+    options = ("--data", tmp_path / "photos", "--photos", tmp_path / "more")
+    save_views(example("crab"), tmp_path / "more" / "land_crabs", 3)
+    assert 'closest species is "Land Crab"' in train(*options, source="birds", table=table)[2]
+    (tmp_path / "more" / "land_crabs").rename(tmp_path / "more" / "land_crab")
+    assert train(*options, source="birds", table=table)[0] == 0
     explainer = Explainer.load(tmp_path / "model")
-    assert explainer.model.card.class_ids[-2:] == ["Emu", "Brown Wood Owl"] and explainer.model.card.unpictured == 2
+    assert explainer.explain(example("crab")).label == "Land Crab"
+    assert (
+        explainer.model.card.class_ids[-3:] == ["Land Crab", "Brown Wood Owl", "Emu"]
+        and explainer.model.card.unpictured == 2
+    )
     owl = explainer.explain(example("tawny_owl"), 2, answers={"a round face": True, "a small bird": False})
     assert (owl.label, owl.group) == ("Brown Wood Owl", "owl")
 

@@ -47,9 +47,11 @@ def test_clicks_alone_take_a_wrongly_named_photo_to_its_species(page, birds, mis
     upload(page, path)
     expect(traits(page)).to_have_text(first := shown(birds.explain(path)))
     expect(best).not_to_have_text(label)
-    asked = []
+    asked, said = [], {True: "The model said Yes", False: "The model said No", None: "The model could not tell"}
     while best.inner_text() != label and len(asked) < MOST_TURNS:
         asked.append(turn.locator(".iq-trait").inner_text())
+        expect(turn).to_contain_text(said[birds.explain(path).all_answers[asked[-1][:-1].lower()]])
+        expect(turn.locator(".iq-close-up img").first).to_be_visible()
         reply(turn, birds.model.card, label, asked[-1])
         expect(traits(page)).to_have_text(first + asked)
     expect(best).to_have_text(label)

@@ -7,7 +7,6 @@ from samples import DOG, KINGFISHER, WREN
 
 from ipcqa_core import Crop
 from ipcqa_core.vision.colours import hue_bins
-from ipcqa_core.vision.locator import HEAD
 from ipcqa_core.vision.pictures import load_picture
 from ipcqa_train.data.alterations import screen
 
@@ -45,7 +44,9 @@ def test_a_covered_head_is_not_spoken_of(birds, photo, parts):
         explanation = birds.explain(sight, 20, method)
         assert {"bill", "eye", "crown"} <= set(explanation.out_of_view)
         about_the_head = [
-            step for step in explanation.steps if step.part in HEAD and step.part in explanation.out_of_view
+            step
+            for step in explanation.steps
+            if step.part in birds.model.card.anatomy.head and step.part in explanation.out_of_view
         ]
         assert bool(about_the_head) == (method == "ip")
         assert all(step.answer is None and step.point is None for step in about_the_head)

@@ -23,7 +23,7 @@ from ipcqa_train.data.data_sets import pictures_of
 from ipcqa_train.data.encoding import encode
 from ipcqa_train.data.folders import Item
 from ipcqa_train.data.sources import by_file, embedding_file, list_pictures, spread_sample
-from ipcqa_train.evaluate.methods import judge
+from ipcqa_train.evaluate.measures import judge
 
 ALL_LENGTHS = {"all lengths": slice(None)}
 LENGTHS = {f"{n} questions": slice(n - 1, n) for n in (3, 5, 10)} | ALL_LENGTHS

@@ -30,18 +30,14 @@ class Photo:
         return ((self.bird.points >= area[0] + extra) & (self.bird.points <= area[1] - extra)).all(dim=1)
 
     def covered(self, area: Corners, cover: Image.Image, oval: bool = False) -> "Photo":
-        picture, (left, top, right, bottom) = self.picture.copy(), _whole(area)
-        mask = Image.new("L", size := (right - left, bottom - top), 0 if oval else 255)
-        ImageDraw.Draw(mask).ellipse((0, 0, *size), 255)
-        picture.paste(ImageOps.fit(cover, size), (left, top), mask)
         reach = ((self.bird.points - area.mean(dim=0)) / (area[1] - area[0])).norm(dim=1)
         hidden = reach <= 0.5 if oval else self.inside(area)
-        return Photo(picture, replace(self.bird, visible=self.bird.visible & ~hidden))
+        return Photo(covered(self.picture, area, cover, oval), replace(self.bird, visible=self.bird.visible & ~hidden))
 
     def cropped(self, area: Corners) -> "Photo":
         area = area.clamp(torch.zeros(2), torch.tensor(self.picture.size)).round()
         kept = Keypoints(self.bird.box.clamp(area[0], area[1]), self.bird.points, self.bird.visible & self.inside(area))
-        return Photo(self.picture.crop(_whole(area)), kept.moved(1, -area[0]))
+        return Photo(cut_out(self.picture, area), kept.moved(1, -area[0]))
 
     def pasted(self, scene: Image.Image, scale: float, random: Random) -> "Photo":
         picture, place = pasted(ImageOps.scale(self.picture, scale), scene, random)
@@ -58,6 +54,18 @@ class Photo:
 def _whole(area: Corners) -> tuple[int, int, int, int]:
     left, top, right, bottom = area.round().long().flatten().tolist()
     return left, top, max(right, left + 1), max(bottom, top + 1)
+
+
+def cut_out(picture: Image.Image, area: Corners) -> Image.Image:
+    return picture.crop(_whole(area))
+
+
+def covered(picture: Image.Image, area: Corners, cover: Image.Image, oval: bool) -> Image.Image:
+    picture, (left, top, right, bottom) = picture.copy(), _whole(area)
+    mask = Image.new("L", size := (right - left, bottom - top), 0 if oval else 255)
+    ImageDraw.Draw(mask).ellipse((0, 0, *size), 255)
+    picture.paste(ImageOps.fit(cover, size), (left, top), mask)
+    return picture
 
 
 def pasted(picture: Image.Image, scene: Image.Image, random: Random) -> tuple[Image.Image, Corners]:

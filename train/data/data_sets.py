@@ -2,22 +2,25 @@
 
 import tarfile
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import torchvision
+from pydantic import TypeAdapter
 
-from ipcqa_assets import SPECIES, rows_of
+from ipcqa_assets import QUESTIONS, SPECIES, rows_of
 from ipcqa_core.errors import DataError
 from ipcqa_core.methods.free_questions import ANY_SUBJECT
 from ipcqa_core.models.card import BIRD, Species
 from ipcqa_core.support.cache import cache_folder
 from ipcqa_core.support.names import plain
+from ipcqa_core.vision.anatomy import Anatomy
 from ipcqa_train.data.folders import Item, Listing
 
 CUB_URL = "https://data.caltech.edu/records/65de6-vp158/files/CUB_200_2011.tgz"
 CUB_MD5 = "97eceeb196236b17998738112f37df78"
 CUB_FOLDER = "CUB_200_2011"
+BIRD_ANATOMY = TypeAdapter(Anatomy).validate_json((QUESTIONS / "bird_anatomy.json").read_bytes())
 _CIFAR = {"cifar10": torchvision.datasets.CIFAR10, "cifar100": torchvision.datasets.CIFAR100}
 
 
@@ -27,13 +30,15 @@ class Description:
     scope: str  # with a gap for the number of classes
     subject: str = ANY_SUBJECT
     notice: str = ""
-    pictures: str = ""  # the data set whose pictures and table it adds rows to
+    anatomy: Anatomy = field(default_factory=Anatomy)
+    pictures: str = ""  # the data set to whose pictures and table it adds species
 
 
 _CUB_NOTICE = "Trained on CUB-200-2011, whose photos are for non-commercial research."
+_BIRDS_NOTICE = "Trained on CUB-200-2011 and on web photos, for non-commercial research only."
 DATA_SETS = {
-    "birds": Description("Birds", "one of {} common species", BIRD, _CUB_NOTICE, pictures="cub"),
-    "cub": Description("CUB-200", "one of {} mostly North American species", BIRD, _CUB_NOTICE),
+    "birds": Description("Birds", "one of {} common species", BIRD, _BIRDS_NOTICE, BIRD_ANATOMY, pictures="cub"),
+    "cub": Description("CUB-200", "one of {} mostly North American species", BIRD, _CUB_NOTICE, BIRD_ANATOMY),
     "cifar10": Description("CIFAR-10", "one of {} animals and vehicles"),
     "cifar100": Description("CIFAR-100", "one of {} animals, plants, things and places"),
 }

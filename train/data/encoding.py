@@ -27,6 +27,7 @@ from ipcqa_train.data.encoder_cache import cached_encoders
 from ipcqa_train.data.folders import Item
 from ipcqa_train.data.keypoints import file_key
 
+S = TypeVar("S")
 T = TypeVar("T")
 AHEAD = 32  # pictures that are handed out at once
 FIRST_WORKING_SIDE = 672
@@ -53,7 +54,7 @@ def first_picture_of(item: Item) -> Image.Image:
     return whole.reduce(min(whole.size) // FIRST_WORKING_SIDE)
 
 
-def _ahead(read: Callable[[Item], T], items: Sequence[Item], title: str) -> Iterator[T]:
+def ahead(read: Callable[[S], T], items: Sequence[S], title: str) -> Iterator[T]:
     with (
         workers(most_streams()) as pool,
         tqdm(desc=title, total=len(items), unit="picture", leave=False, disable=None) as progress,
@@ -77,7 +78,7 @@ def readable(
         pixels = backbone.normalise(backbone.view(picture, WHOLE.pixels(picture.size)))
         return Readable(item, hashlib.sha256(pixels.numpy().tobytes()).digest()[:12], is_thumbnail(picture))
 
-    return list(filter(None, _ahead(read, items, "Reading")))
+    return list(filter(None, ahead(read, items, "Reading")))
 
 
 def encode(
@@ -106,7 +107,7 @@ def encode(
                 sight.remember(backbone, known[file_key(item.source)][None])
             return focus_on(sight, backbone, locator).features
 
-        result = collected(_ahead(features, items, "Encoding"), len(items))
+        result = collected(ahead(features, items, "Encoding"), len(items))
     say(f"Embedded {len(fresh)} pictures; {len(items) - len(fresh)} came from the cache.")
     return result
 

@@ -9,34 +9,13 @@ import torch
 from torch import Tensor
 
 from ipcqa_core.errors import DataError
-from ipcqa_core.vision.locator import BIRD_PARTS
 from ipcqa_train.data.attributes import cub_file
-from ipcqa_train.data.data_sets import numbered_lines
+from ipcqa_train.data.data_sets import BIRD_ANATOMY, numbered_lines
 
 ARRAYS_FILE, LOCATIONS_FILE = "annotations.npz", "parts/part_locs.txt"
 # The part of each of CUB's 15 keypoints, in their order. Left and right are merged.
-KEYPOINT_PARTS = torch.tensor(
-    [
-        BIRD_PARTS.index(name)
-        for name in [
-            "back",
-            "bill",
-            "belly",
-            "breast",
-            "crown",
-            "forehead",
-            "eye",
-            "legs",
-            "wing",
-            "nape",
-            "eye",
-            "legs",
-            "wing",
-            "tail",
-            "throat",
-        ]
-    ]
-)
+_NAMES = "back bill belly breast crown forehead eye legs wing nape eye legs wing tail throat"
+KEYPOINT_PARTS = torch.tensor(list(map(BIRD_ANATOMY.parts.index, _NAMES.split())))
 
 
 @dataclass(frozen=True)
@@ -53,7 +32,9 @@ class Keypoints:
 
     def of(self, parts: Collection[str]) -> Tensor:
         """Which keypoints are visible and belong to these parts, (15,)."""
-        return self.visible & torch.isin(KEYPOINT_PARTS, torch.tensor([BIRD_PARTS.index(name) for name in parts]))
+        return self.visible & torch.isin(
+            KEYPOINT_PARTS, torch.tensor([BIRD_ANATOMY.parts.index(name) for name in parts])
+        )
 
     def moved(self, scale: float, offset: Tensor) -> "Keypoints":
         return Keypoints(self.box * scale + offset, self.points * scale + offset, self.visible)

@@ -88,8 +88,8 @@ def divide(listing: Listing, backbone: Backbone, seed: int, official: bool) -> t
     """Into training and test pictures. An `official` split is kept as published, duplicates and all."""
     train, test = readable(listing.train, backbone), readable(listing.test or [], backbone)
     if not official or listing.test is None:
-        train = _distinct(train)
-        test = _unseen(_distinct(test), frozenset(picture.digest for picture in train))
+        train = distinct(train)
+        test = _unseen(distinct(test), frozenset(picture.digest for picture in train))
     check_listing(listing, train)
     return _stratified(train, seed) if listing.test is None else (train, test)
 
@@ -131,7 +131,7 @@ def _file_name(card: Card, folder: Path) -> str:
     return card.title if card.title in names else names[0]
 
 
-def _distinct(pictures: list[Readable]) -> list[Readable]:
+def distinct(pictures: list[Readable]) -> list[Readable]:
     """Identical pictures count once, so they cannot fall on both sides of a split."""
     copies = defaultdict(list)
     for picture in pictures:

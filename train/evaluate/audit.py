@@ -18,18 +18,22 @@ from ipcqa_core.vision.pictures import load_picture
 from ipcqa_core.vision.sight import Recall
 from ipcqa_train.data.alterations import Photo, mosaic
 from ipcqa_train.data.attributes import find_attributes
+from ipcqa_train.data.bird_photos import listed_photos
 from ipcqa_train.data.encoder_cache import cached_encoders
 from ipcqa_train.data.encoding import picture_of
+from ipcqa_train.data.folders import Item
 from ipcqa_train.data.keypoints import file_key, read_keypoints
 from ipcqa_train.data.sources import embedding_file, list_pictures
+from ipcqa_train.data.splits import Split
 from ipcqa_train.evaluate.free import free_answers
-from ipcqa_train.evaluate.judged import judged_answers
+from ipcqa_train.evaluate.judged import judged_answers, judged_rows
 from ipcqa_train.evaluate.measures import share
 from ipcqa_train.evaluate.outside import OutsidePhotos, bird_trials, choice_trials
 from ipcqa_train.evaluate.people import people_trial
+from ipcqa_train.evaluate.retrained import Retraining, row_only_trial
 from ipcqa_train.evaluate.truth import truth_trials
 
-TRIALS = ("altered", "people", "answers", "birds", "choice", "free")
+TRIALS = ("altered", "people", "answers", "birds", "rows", "choice", "free")
 Marks = Mapping[str, Sequence[bool]]
 
 
@@ -53,6 +57,15 @@ class Audit:
             raise DataError("This needs CUB's keypoints and attributes: pass their folder with --attributes.")
         return folder
 
+    @property
+    def _cub_training(self) -> list[Item]:
+        return list_pictures("cub", self.data / "cub").train
+
+    @property
+    def _cub_embeddings(self) -> Split | None:
+        backbone = self.explainers["cub"].backbone
+        return embedding_file(self.embeddings, "cub", "train", backbone) if self.embeddings else None
+
     def altered(self, recall: Recall) -> Marks:
         listing, keypoints = list_pictures("cub", self.data / "cub"), read_keypoints(self.labels_folder)
         items = listing.train if self.tuning else listing.test or listing.train
@@ -69,12 +82,21 @@ class Audit:
         return truth_trials(self.explainers["cub"], photos, scenery, recall)
 
     def people(self, recall: Recall) -> Marks:
-        cub = self.explainers["cub"]
-        known = embedding_file(self.embeddings, "cub", "train", cub.backbone) if self.embeddings else None
-        return people_trial(cub.model.card, list_pictures("cub", self.data / "cub").train, self.labels_folder, known)
+        return people_trial(self.explainers["cub"].model, self._cub_training, self.labels_folder, self._cub_embeddings)
+
+    def rows(self, recall: Recall) -> Marks:
+        model = self.explainers["birds"].model
+        train, test = (
+            listed_photos(split, model.card.pictured, self.data / "photos", True) for split in ("train", "test")
+        )
+        return row_only_trial(Retraining.of(model, [*self._cub_training, *train], self._cub_embeddings), test)
 
     def answers(self, recall: Recall) -> Marks:
-        return judged_answers(AUDITS / "answers.csv", self.explainers, self.data, recall)
+        if self.tuning:
+            return judged_answers(AUDITS / "answers_tuning.csv", self.explainers, self.data, recall)
+        return judged_answers(AUDITS / "answers.csv", self.explainers, self.data, recall) | judged_rows(
+            AUDITS / "rows.csv", self.explainers, self.data, recall
+        )
 
     def birds(self, recall: Recall) -> Marks:
         return bird_trials(self.explainers["birds"], OutsidePhotos(self.data, self.tuning, recall))

@@ -13,7 +13,10 @@ from torch import Tensor
 
 from ipcqa_core.classifiers.bayes import BayesTable
 from ipcqa_core.classifiers.history import History
-from ipcqa_core.methods.loop import first_sure
+from ipcqa_core.methods.loop import chunks, first_sure
+from ipcqa_core.methods.registry import Method
+from ipcqa_core.models.model import Model
+from ipcqa_core.queriers.base import Observation
 
 CALIBRATION_BINS = 10
 STOP_LEVELS = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
@@ -62,6 +65,13 @@ class Verdicts:
                 {"confidence": level, "mean_length": share(last + 1), "accuracy": share(self.right.gather(1, last))}
             )
         return points
+
+
+def judge(
+    model: Model, method: Method, classifier: str | None, seen: Observation, history: History, labels: Tensor
+) -> Verdicts:
+    tops = [method.verdicts(model, classifier, seen.rows(rows), history.rows(rows)).max(dim=2) for rows in chunks(seen)]
+    return Verdicts(torch.cat([top.indices for top in tops]), torch.cat([top.values for top in tops]), labels)
 
 
 def reader_test(written_odds: Tensor, history: History, labels: Tensor) -> float:

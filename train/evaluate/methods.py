@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from ipcqa_core.answerers.region_qa import RegionAnswerer
 from ipcqa_core.classifiers.base import Classifier
 from ipcqa_core.classifiers.history import History
 from ipcqa_core.errors import DataError
@@ -16,25 +17,26 @@ from ipcqa_core.methods.contrast import reasons
 from ipcqa_core.methods.deciding import deciding_questions
 from ipcqa_core.methods.familiarity import familiar
 from ipcqa_core.methods.loop import ask_many, chunks
-from ipcqa_core.methods.registry import Method
+from ipcqa_core.methods.registry import DEFAULT_METHOD, PAPER_METHOD, Method, answers_first, hunch_first, ip_omp
 from ipcqa_core.models.card import DEFAULT_LENGTH
 from ipcqa_core.models.model import Model
 from ipcqa_core.models.weights import required
 from ipcqa_core.queriers.base import Observation
 from ipcqa_core.queriers.pursuit import sparse_codes
+from ipcqa_core.vision.probe import Probe
 from ipcqa_train.data.attributes import Attributes
 from ipcqa_train.data.splits import Split
-from ipcqa_train.evaluate.measures import Verdicts, balanced_accuracy, choice_alone, interval, reader_test, share
+from ipcqa_train.evaluate.measures import balanced_accuracy, choice_alone, interval, judge, reader_test, share
+from ipcqa_train.evaluate.reasons import (
+    ablation,
+    agreement_with_whole_case,
+    made_to_argue,
+    typical_but_against,
+    whole_case_figures,
+)
 
 BAND = 0.3
 CORRECTIONS, DECIDING, REASONS_CHECKED = (1, 2, 3), 3, 1000
-
-
-def judge(
-    model: Model, method: Method, classifier: str | None, seen: Observation, history: History, labels: Tensor
-) -> Verdicts:
-    tops = [method.verdicts(model, classifier, seen.rows(rows), history.rows(rows)).max(dim=2) for rows in chunks(seen)]
-    return Verdicts(torch.cat([top.indices for top in tops]), torch.cat([top.values for top in tops]), labels)
 
 
 def check_backbone(model: Model, test: Split) -> None:
@@ -47,7 +49,8 @@ def check_backbone(model: Model, test: Split) -> None:
 def evaluate(
     model: Model, test: Split, methods: Sequence[Method], attributes: Attributes | None = None
 ) -> dict[str, Any]:
-    recogniser, probe = model.weights.recogniser, test.features.regions and model.weights.probe
+    recogniser, probe = model.weights.recogniser, test.features.regions and model.weights.of("probe", Probe)
+    names = {method.name for method in methods}
     return {
         "model": model.name,
         "pictures": len(test),
@@ -55,6 +58,7 @@ def evaluate(
         "joined_probe": share(probe.belief(test.features).argmax(dim=1) == test.labels) if probe else None,
         "zero_shot": share(recogniser.zero_shot(test.embeddings).argmax(dim=1) == test.labels),
         "flagged_unfamiliar": share(~familiar(model, test.features)),
+        "ablation": ablation(model, test) if names >= {DEFAULT_METHOD, PAPER_METHOD} else None,
         "shared_training_seconds": model.card.shared_seconds,
         "methods": {
             method.name: _measure(model, method, test, attributes)
@@ -86,13 +90,20 @@ def _measure(model: Model, method: Method, test: Split, attributes: Attributes |
     codes = sparse_codes(method.answerer.space(model).atoms, test.embeddings, shown.questions)[:, -1]
     result |= {"stop_when_sure": first.stopping(), "coefficients_within_band": share(codes.abs() < BAND)}
     result["choice_alone"] = choice_alone(shown, test.labels) if len(test) > 1 else None
+    if method.querier in (answers_first, hunch_first, ip_omp):
+        result["made_to_argue"] = made_to_argue(model, method, seen, test.labels)
+    if method.answerer.looks:
+        result["whole_case"] = whole_case_figures(model, seen, test.labels)
+        result["agrees_with_whole_case"] = agreement_with_whole_case(model, seen, first)
+    if "table" in method.classifiers:
+        result["typical_but_against"] = typical_but_against(model, method, seen, history)
     if seen.binary:
         result |= _faithfulness(required(method.classifier(model), Classifier), shown, test.labels)
     if seen.binary and not method.answerer.supervised:
         result["reader_test"] = reader_test(model.written_odds, shown, test.labels)
         result["after_corrections"] = {str(k): _corrected(model, method, shown, test.labels, k) for k in CORRECTIONS}
-        result["steered_home"] = _steered(model, method, seen, shown, test.labels)
-        result["why_not_has_a_reason"] = _has_reason(model, method, shown)
+        result["steered_home"] = _steered(model, method, seen, shown, _hidden(model, method, test), test.labels)
+        result["why_not_has_a_reason"] = _has_reason(model, method, seen, shown)
         if attributes is not None:
             result["attribute_agreement"] = _agreement(model, method, seen, shown, test.labels, attributes)
     return result
@@ -125,17 +136,29 @@ def _corrected(model: Model, method: Method, shown: History, labels: Tensor, bud
     return share(_last_probabilities(model, method, flipped).argmax(dim=1) == labels)
 
 
-def _steered(model: Model, method: Method, seen: Observation, shown: History, labels: Tensor) -> float | None:
+def _hidden(model: Model, method: Method, test: Split) -> Tensor:
+    """The questions about what is out of view, (N, Q)."""
+    if method.answerer.looks and test.features.regions:
+        return ~model.weights.of("own.answerer", RegionAnswerer).in_view(test.features.regions)
+    return torch.zeros(len(test), len(model.card.questions), dtype=torch.bool)
+
+
+def _steered(
+    model: Model, method: Method, seen: Observation, shown: History, hidden: Tensor, labels: Tensor
+) -> float | None:
     """Of the wrong verdicts, those that are right after up to three deciding questions, answered from the true row."""
     wrong = _last_probabilities(model, method, shown).argmax(dim=1) != labels
-    history, labels, hidden = shown.rows(wrong), labels[wrong], seen.scores[wrong] == 0
+    history, labels, hidden = shown.rows(wrong), labels[wrong], hidden[wrong]
     if not len(labels):
         return None
     history, right = replace(history, added=torch.zeros_like(history.values).bool()), torch.zeros_like(labels).bool()
     for _ in range(DECIDING):
-        question = deciding_questions(
-            model, method, _last_probabilities(model, method, history), hidden.scatter(1, history.questions, True)
+        rows, verdicts = (
+            torch.zeros_like(hidden).scatter(1, history.questions, True),
+            _last_probabilities(model, method, history).argmax(dim=1),
         )
+        answers = seen.answers[wrong].scatter(1, history.questions, history.values)
+        question = deciding_questions(model, method, answers, rows, verdicts, hidden)
         value = (model.written_odds[question, labels] - 0.5).sign() * (question >= 0)  # sometimes is "can't tell"
         columns = zip(vars(history).values(), (question.clamp_min(0), value, torch.ones_like(right)), strict=True)
         history = History(*(torch.cat([old, new[:, None]], dim=1) for old, new in columns))
@@ -143,14 +166,11 @@ def _steered(model: Model, method: Method, seen: Observation, shown: History, la
     return share(right)
 
 
-def _has_reason(model: Model, method: Method, shown: History) -> float | None:
+def _has_reason(model: Model, method: Method, seen: Observation, shown: History) -> float | None:
     """Against a runner-up that is far behind."""
     shares, leaders = _last_probabilities(model, method, shown).topk(2)
-    classifier, clear = (
-        required(method.classifier(model), Classifier),
-        (shares[:, 1] < shares[:, 0] / 5).nonzero()[:REASONS_CHECKED],
-    )
-    found = [bool(reasons(model, method, classifier, shown.rows(row), *leaders[row[0]].tolist())) for row in clear]
+    clear, answers = (shares[:, 1] < shares[:, 0] / 5).nonzero()[:REASONS_CHECKED, 0], seen.answers
+    found = [bool(reasons(model, method, answers[row], *leaders[row].tolist())) for row in clear]
     return share(torch.tensor(found)) if found else None
 
 

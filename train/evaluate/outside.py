@@ -12,13 +12,15 @@ from random import Random
 
 from PIL import ImageOps
 
-from ipcqa_assets import AUDITS, rows_of
+from ipcqa_assets import AUDITS, SPECIES, rows_of
 from ipcqa_core.choosing import Chooser
 from ipcqa_core.explainer import Explainer
-from ipcqa_core.methods.record import Familiarity
+from ipcqa_core.methods.record import Familiarity, Guess
+from ipcqa_core.models.weights import required
 from ipcqa_core.vision.pictures import load_picture
 from ipcqa_core.vision.sight import Recall, Sight
 from ipcqa_train.data.alterations import pasted
+from ipcqa_train.data.bird_photos import listed_photos
 from ipcqa_train.evaluate.truth import LANDSCAPE
 
 SURE = 0.8
@@ -37,6 +39,12 @@ class OutsidePhotos:
 
     def birds(self) -> Iterator[tuple[Sight, str]]:
         """With the class id, which is empty for a species that `birds` lacks."""
+        for item in (
+            []
+            if self.tuning
+            else listed_photos("test", {row["class"] for row in rows_of(SPECIES)}, self.data / "photos", True)
+        ):
+            yield self._sight(Path(str(item.source))), item.class_id
         for row in rows_of(AUDITS / "outside_birds.csv"):
             if (row["half"] == "tuning") == self.tuning:
                 path = self.data / row["pictures"]
@@ -70,12 +78,13 @@ def bird_trials(birds: Explainer, photos: OutsidePhotos) -> Marks:
         marks["Any bird: called not a bird"].append(explanation.familiarity is Familiarity.NOT_A_BIRD)
         if not class_id:
             marks["Unknown species: flagged"].append(not explanation.familiar)
-            continue
-        kind = "CUB's species, web photos" if class_id in birds.model.card.pictured else "Added species"
-        among_three = class_id in [guess.class_id for guess in explanation.candidates[:3]]
-        marks[f"{kind}: named rightly, and not flagged"].append(right and explanation.familiar)
-        marks[f"{kind}: among the top three"].append(among_three)
-        marks[f"{kind}: flagged"].append(not explanation.familiar)
+        elif class_id in birds.model.card.untested:
+            whole_case, leaders = required(explanation.whole_case, Guess), explanation.candidates[:3]
+            marks["Added species: the verdict is the whole case's"].append(explanation.class_id == whole_case.class_id)
+            marks["Added species: named rightly"].append(right)
+            marks["Added species: named rightly, and not flagged"].append(right and explanation.familiar)
+            marks["Added species: among the top three"].append(class_id in [guess.class_id for guess in leaders])
+            marks["Added species: flagged"].append(not explanation.familiar)
     return marks
 
 

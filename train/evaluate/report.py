@@ -33,7 +33,7 @@ def evaluate_model(
     chosen = methods_of(model) if wanted in ([], ["all"]) else [find_method(model, method) for method in wanted]
     test = split_for_evaluation(model, locate(name), data, embeddings)
     wanted_names = [method.name for method in chosen]
-    chosen = chosen if test.features.regions else without_patches(chosen)
+    chosen = chosen if test.features.regions or not model.weights.locator else without_patches(chosen)
     if embeddings:
         check_backbone(model, test)
     folder = attributes or find_attributes(

@@ -113,6 +113,41 @@ def honesty_section(result: Result) -> Section:
     )
 
 
+def reason_section(results: list[Result]) -> Section:
+    rows = [
+        [
+            f"{_title(result)}, {name}",
+            *(_percent(method["made_to_argue"].get(rank)) for rank in ("2", "10")),
+            *(_percent(method.get(key)) for key in ("agrees_with_whole_case", "typical_but_against")),
+        ]
+        for result in results
+        for name, method in result["methods"].items()
+        if "made_to_argue" in method
+    ]
+    return Section(
+        "Can it be made to argue for another class?",
+        "Percent, at five questions, for the methods that do not choose blind. The answers stay. All else that the "
+        "querier is given points to a probe's second or tenth choice: the belief, and the embedding of a picture of "
+        "that class. The default reads neither, so its figure is how often it names that class anyway. Typical but "
+        "against: of the first 12 rows whose answer the verdict mostly gives, those that lower its odds by over 5%.",
+        ["Method", "Second choice", "Tenth choice", "The verdict is the whole case's", "Typical but against"],
+        rows,
+    )
+
+
+def ablation_section(result: Result) -> Section:
+    keys, steps = ("accuracy", "agrees_with_whole_case", "yes_share", "repeats"), result["ablation"] or {}
+    whole: Result = next((method["whole_case"] for method in result["methods"].values() if "whole_case" in method), {})
+    return Section(
+        f"{_title(result)}: from the paper's recipe to the default",
+        "Percent, at five questions. Each row adds one change to the one above. Repeats: of the first eight rows, "
+        "those with an earlier row's answer and in large part its words. The whole case itself is right for "
+        f"{_percent(whole.get('accuracy'))}%, with a calibration error of {whole.get('calibration_error', 0):.3f}.",
+        ["Step", "Accuracy", "The verdict is the whole case's", "Yes", "Repeats"],
+        [[title, *(_percent(figures[key]) for key in keys)] for title, figures in steps.items()],
+    )
+
+
 def classifier_section(results: list[Result]) -> Section:
     rows = [
         [f"{_title(result)}, {name}", *(" / ".join(_percent(c["accuracy"][n]) for c in both) for n in _lengths(result)),
@@ -146,6 +181,8 @@ def model_sections(result: Result) -> list[Section]:
     sections = [
         accuracy_section(result),
         classifier_section([result]),
+        ablation_section(result),
+        reason_section([result]),
         honesty_section(result),
         agreement_section(result),
     ]
@@ -176,6 +213,8 @@ def all_sections(results: dict[str, Result]) -> list[Section]:
         *map(accuracy_section, each),
         classifier_section(each),
         claims,
+        *map(ablation_section, each),
+        reason_section(each),
         *map(honesty_section, each),
         *map(agreement_section, each),
         names,

@@ -5,8 +5,7 @@ from ipcqa_core.methods.registry import methods_of
 from ipcqa_core.models.card import DEFAULT_LENGTH
 from ipcqa_core.models.model import Model
 from ipcqa_train.data.splits import Split
-from ipcqa_train.evaluate.measures import most_confused
-from ipcqa_train.evaluate.methods import judge
+from ipcqa_train.evaluate.measures import judge, most_confused
 from ipcqa_train.questions.table import QuestionTable
 
 

@@ -14,10 +14,11 @@ from ipcqa_core.explainer import Explainer
 from ipcqa_core.explanation import Explanation
 from ipcqa_core.models.card import MARKS
 from ipcqa_core.vision.colours import hue_bins
-from ipcqa_core.vision.locator import BIRD_PARTS, HEAD
 from ipcqa_core.vision.pictures import load_picture
 from ipcqa_core.vision.sight import Recall, Sight
-from ipcqa_train.data.alterations import Photo, flat, pasted, recoloured
+from ipcqa_train.data.alterations import Photo, cut_out, flat, pasted, recoloured
+from ipcqa_train.data.data_sets import BIRD_ANATOMY
+from ipcqa_train.fit.region_answerer import regions_asked
 
 LOWER = ("belly", "legs", "tail")
 MARGIN, HIDDEN_BY = 0.1, 0.04  # shares of the bird's diagonal: around the parts, and how deep one must lie to count
@@ -45,6 +46,16 @@ def truth_trials(
             marks[f"Answers for a hidden part: {title}"].append(
                 any(s.part in hidden and s.answer is not None for s in steps)
             )
+        donor, donor_class = photos[number - 1]
+        head, other = (own.around(BIRD_ANATOMY.head, MARGIN) for own in (photo, donor))
+        if head is not None and other is not None:
+            answers = explain(photo.covered(head, cut_out(donor.picture, other)).picture).all_answers
+            marks["Swapped head: its marks are affirmed"] += [
+                answers[q] is True for q in _head_marks(explainer, donor_class, class_id)
+            ]
+            marks["Swapped head: the marks of the body's species are recited"] += [
+                answers[q] is True for q in _head_marks(explainer, class_id, donor_class)
+            ]
         grey = explain(photo.picture.convert("L").convert("RGB"))
         marks["Affirms a hue: grey photo"].append(bool(_affirmed_hues(grey)))
         marks["Affirms a hue: recoloured photo"].append(
@@ -56,6 +67,14 @@ def truth_trials(
             explain(_resaved(photo.picture)).class_id != plain_one.class_id
         )
     return marks
+
+
+def _head_marks(explainer: Explainer, having: str, lacking: str) -> list[str]:
+    """The questions about the head that are yes in one class's row, and no in the other's."""
+    card = explainer.model.card
+    on_head = [card.anatomy.regions[region].pin in card.anatomy.head for region in regions_asked(card)]
+    rows = zip(card.questions, on_head, *(card.table[card.class_ids.index(n)] for n in (having, lacking)), strict=True)
+    return [question for question, *facts in rows if facts == [True, MARKS["yes"], MARKS["no"]]]
 
 
 def _near(photo: Photo, explanation: Explanation) -> list[bool]:
@@ -74,12 +93,12 @@ def _near(photo: Photo, explanation: Explanation) -> list[bool]:
 
 
 def _hidden_parts(photo: Photo, scene: Image.Image, random: Random) -> dict[str, tuple[Photo, set[str]]]:
-    head, lower = photo.around(HEAD, MARGIN), photo.around(LOWER, MARGIN)
+    head, lower = photo.around(BIRD_ANATOMY.head, MARGIN), photo.around(LOWER, MARGIN)
     if head is None or lower is None:
         return {}
 
     def gone(keypoints: Tensor) -> set[str]:
-        return {part for part in BIRD_PARTS if (own := photo.bird.of([part])).any() and keypoints[own].all()}
+        return {part for part in BIRD_ANATOMY.parts if (own := photo.bird.of([part])).any() and keypoints[own].all()}
 
     foliage = scene.crop((0, scene.height // 2, scene.width // 2, scene.height))
     return {

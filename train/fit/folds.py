@@ -1,5 +1,6 @@
 """Out-of-fold predictions. A network's output on its own training pictures is too good to learn from."""
 
+import warnings
 from collections.abc import Callable
 
 import torch
@@ -11,12 +12,12 @@ FOLDS = 4
 
 def stratified_folds(labels: Tensor, count: int) -> Tensor:
     """Each picture's fold. Every class is spread evenly over them."""
-    folds, splitter = (
-        torch.empty_like(labels),
-        StratifiedKFold(count, shuffle=True, random_state=int(torch.randint(2**31, ()))),
-    )
-    for fold, (_, held_out) in enumerate(splitter.split(labels, labels)):
-        folds[held_out] = fold
+    folds, seed = torch.empty_like(labels), int(torch.randint(2**31, ()))
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # a class may have fewer pictures than folds
+        for fold, (_, held_out) in enumerate(
+            StratifiedKFold(count, shuffle=True, random_state=seed).split(labels, labels)
+        ):
+            folds[held_out] = fold
     return folds
 
 

@@ -10,14 +10,16 @@ from PIL import Image, ImageOps
 from torch import Tensor
 from tqdm import tqdm
 
+from ipcqa_core.models.card import Card
 from ipcqa_core.models.folder import load_model
-from ipcqa_core.models.weights import required
 from ipcqa_core.support.terminal import say
+from ipcqa_core.vision.anatomy import Search
 from ipcqa_core.vision.framing import WHOLE
-from ipcqa_core.vision.locator import BIRD_PARTS, HEAD, Locator, unlike_border
+from ipcqa_core.vision.locator import Locator, unlike_border
 from ipcqa_core.vision.patch_encoder import TOKEN_WIDTH
 from ipcqa_core.vision.sight import Recall, Sight, patch_centres
 from ipcqa_train.data.alterations import Photo, flat, mosaic, pasted, screen
+from ipcqa_train.data.data_sets import BIRD_ANATOMY
 from ipcqa_train.data.encoder_cache import cached_encoders
 from ipcqa_train.data.encoding import picture_of
 from ipcqa_train.data.folders import Item
@@ -39,7 +41,10 @@ def altered(photo: Photo, backgrounds: Sequence[Image.Image], random: Random) ->
         size = random.choice([(900, 600), (800, 600), (600, 800), (960, 540)])
         scene = screen(size, random) if kind < 0.05 else mosaic(backgrounds, size, random)
         return photo.pasted(scene, 0.18 * 4 ** random.random() * 500 / max(photo.picture.size), random)
-    parts = random.choice([HEAD, HEAD, ("belly", "legs", "tail"), *(random.sample(BIRD_PARTS, n) for n in (1, 2, 3))])
+    head = BIRD_ANATOMY.head
+    parts = random.choice(
+        [head, head, ("belly", "legs", "tail"), *(random.sample(BIRD_ANATOMY.parts, n) for n in (1, 2, 3))]
+    )
     if (area := photo.around(parts, random.uniform(0.05, 0.2))) is None:
         return photo
     if kind < 0.72:
@@ -60,7 +65,9 @@ def bird_targets(photo: Photo, grid: tuple[int, int]) -> Tensor:
     ) / patch
     spread = max(SPREAD * bird.diagonal, LEAST_SPREAD * float(patch.mean()))
     near = (-(torch.cdist(centres, bird.points) / spread).square() / 2).exp() * bird.visible  # (P, 15)
-    parts = torch.zeros(len(centres), len(BIRD_PARTS)).scatter_reduce_(1, KEYPOINT_PARTS.expand_as(near), near, "amax")
+    parts = torch.zeros(len(centres), len(BIRD_ANATOMY.parts)).scatter_reduce_(
+        1, KEYPOINT_PARTS.expand_as(near), near, "amax"
+    )
     return torch.cat([torch.maximum(overlap.clamp_min(0).prod(dim=1), parts.amax(dim=1))[:, None], parts], dim=1)
 
 
@@ -78,13 +85,15 @@ def _corner(picture: Image.Image) -> Image.Image:
     return picture.resize((48, 48), box=(0, 0, picture.width / 4, picture.height / 4))
 
 
-def subject_examples(load: Callable[[int], Image.Image], count: int, recall: Recall) -> Iterator[Example]:
+def subject_examples(
+    load: Callable[[int], Image.Image], count: int, search: Search, recall: Recall
+) -> Iterator[Example]:
     """What stands out from one picture's border is noisy, but right on the whole. Nothing in a screen is a subject."""
     random = Random(0)
     corners = [_corner(load(number)) for number in random.sample(range(count), min(count, BACKGROUNDS))]
     for number in range(count):
         view = Sight(picture := load(number), recall=recall).view(WHOLE)
-        yield view.patches, (targets := unlike_border(view))
+        yield view.patches, (targets := unlike_border(view, search))
         if number % 3 == 0:
             size = random.choice([(800, 500), (640, 480), (360, 760)])
             scene = screen(size, random) if random.random() < 0.6 else mosaic(corners, size, random)
@@ -95,22 +104,24 @@ def subject_examples(load: Callable[[int], Image.Image], count: int, recall: Rec
             yield wide.patches, moved.view(-1, 1)
 
 
-def locator_for(items: Sequence[Item], birds: bool, keypoints: Mapping[str, Keypoints]) -> Locator:
+def locator_for(card: Card, items: Sequence[Item], keypoints: Mapping[str, Keypoints]) -> Locator:
     """Birds without keypoints get the shipped locator, so that training needs no annotation."""
     marked = [
         (item, keypoints[key])
         for item in items
         if isinstance(item.source, Path) and (key := file_key(item.source)) in keypoints
     ]
-    if birds and len(marked) < LEAST_MARKED:
+    if card.anatomy.parts and len(marked) < LEAST_MARKED:
         say("Without CUB's keypoints for these pictures, the shipped part locator is used.")
-        return required(load_model("cub").weights.locator, Locator)
+        return load_model("cub").weights.of("locator", Locator)
     with cached_encoders() as recall:
-        if birds:
+        if card.anatomy.parts:
             examples = bird_examples(lambda n: Photo(picture_of(marked[n][0]), marked[n][1]), len(marked), recall)
-            return fit_locator(examples, 2 * len(marked), len(BIRD_PARTS))
-        chosen = items[:: -(-len(items) // MOST_UNMARKED)]
-        return fit_locator(subject_examples(lambda n: picture_of(chosen[n]), len(chosen), recall), 2 * len(chosen), 0)
+        else:
+            chosen = items[:: -(-len(items) // MOST_UNMARKED)]
+            examples = subject_examples(lambda n: picture_of(chosen[n]), len(chosen), card.search, recall)
+        locator = fit_locator(examples, 2 * len(marked or chosen), len(card.anatomy.parts))
+    return locator.looking_for(card.anatomy, card.search)
 
 
 def fit_locator(examples: Iterable[Example], most: int, parts: int) -> Locator:
@@ -136,7 +147,7 @@ def strange_patches(patches: Tensor, targets: Tensor) -> Tensor:
 
 def fit_to_patches(patches: Tensor, targets: Tensor) -> Locator:
     locator = Locator(targets.shape[1] - 1)
-    strange = strange_patches(patches, targets) if locator.parts else None
+    strange = strange_patches(patches, targets) if targets.shape[1] > 1 else None
 
     def loss(_: float) -> Iterator[Tensor]:
         rows = torch.randint(len(patches), (BATCH,))

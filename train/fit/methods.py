@@ -1,23 +1,20 @@
 """Fits the weights that belong to one method."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor
 
-from ipcqa_core.classifiers.bayes import BayesTable
 from ipcqa_core.classifiers.history import Encoding, History
 from ipcqa_core.classifiers.networks import Mlp
 from ipcqa_core.methods.loop import ask, ask_many
-from ipcqa_core.methods.registry import METHODS, PAPER_METHOD, Method, contributions, hybrid, variational
+from ipcqa_core.methods.registry import METHODS, PAPER_METHOD, Method, contributions, hybrid, information, variational
 from ipcqa_core.models.model import Model
-from ipcqa_core.models.weights import MethodWeights
+from ipcqa_core.support.stored import Stored
 from ipcqa_train.fit import vip
-from ipcqa_train.fit.bayes import fit_bayes_table
+from ipcqa_train.fit.bayes import Tally
 from ipcqa_train.fit.calibration import calibrate
 from ipcqa_train.fit.classifiers import MLP_DECAY, fit_logistic, fit_mlp, refine
 from ipcqa_train.fit.histories import MOST, Examples, examples_for
@@ -28,44 +25,46 @@ from ipcqa_train.fit.supervised import fit_bottleneck
 SWITCH_POINTS = (1, 2, 3, 5, 7, 10, 14, 17, 19)
 
 
+Roles = dict[str, Stored]
+
+
 def fit_method(model: Model, method: Method, samples: SampleSplit, checkpoint: Path) -> Model:
-    fit: dict[object, Callable[..., MethodWeights]] = {
+    fit: dict[object, Callable[..., Roles]] = {
         variational: _fit_variational,
         hybrid: _fit_hybrid,
         contributions: _fit_bottleneck,
     }
     trial = model
     if method.answerer.looks:  # calibration needs a table that has not seen the validation pictures
-        table = fit_bayes_table(samples.fitting.seen.scores, samples.fitting.labels, model.written_odds)
-        trial = model.with_weights(bayes_table=table)
-    own = fit.get(method.querier, _fit_classifiers)(trial, method, samples, checkpoint)
+        tally = Tally.of(samples.fitting.seen.scores, samples.fitting.labels)
+        trial = model.with_weights({"own.table": tally.table(tally.by_mark(model.written_odds))})
+    own = _files(method, fit.get(method.querier, _fit_classifiers)(trial, method, samples, checkpoint))
     for name in method.classifiers if method.answerer.sequential else ():
-        calibrate(trial.with_method(method.name, own), method, name, samples.validation)
-    if own.table:
-        own = replace(own, table=BayesTable(method.answerer.bayes_table(model).yes, own.table.calibration))
-    return model.with_method(method.name, own)
+        if name != "table" or method.querier is information:  # the others keep the table as sure as their target
+            calibrate(trial.with_weights(own), method, name, samples.validation)
+    return model.with_weights(own)
+
+
+def _files(method: Method, roles: Roles) -> Roles:
+    return {f"{method.name}.{role}": weights for role, weights in roles.items()}
 
 
 def _shape(model: Model, method: Method) -> tuple[Encoding, int, int]:
     return method.answerer.encoding, len(method.answerer.questions(model)), len(model.card.labels)
 
 
-def _fit_bottleneck(model: Model, method: Method, samples: SampleSplit, checkpoint: Path) -> MethodWeights:
-    return MethodWeights(logistic=fit_bottleneck(samples, len(model.card.class_ids)))
+def _fit_bottleneck(model: Model, method: Method, samples: SampleSplit, checkpoint: Path) -> Roles:
+    return {"logistic": fit_bottleneck(samples, len(model.card.class_ids))}
 
 
-def _fit_classifiers(model: Model, method: Method, samples: SampleSplit, checkpoint: Path) -> MethodWeights:
+def _fit_classifiers(model: Model, method: Method, samples: SampleSplit, checkpoint: Path) -> Roles:
     """For a querier that is not trained."""
     examples = cache(lambda: examples_for(model, method, samples.fitting))
-    fit: dict[str, Callable[[], Any]] = {
-        "table": lambda: method.answerer.bayes_table(model).finished(),
-        "mlp": lambda: fit_mlp(*_shape(model, method), examples()),
-        "logistic": lambda: fit_logistic(*_shape(model, method), examples()),
-    }
-    return MethodWeights(**{name: fit[name]() for name in method.classifiers})
+    fit: dict[str, Callable[..., Stored]] = {"mlp": fit_mlp, "logistic": fit_logistic}
+    return {name: fit[name](*_shape(model, method), examples()) for name in method.classifiers if name in fit}
 
 
-def _fit_variational(model: Model, method: Method, samples: SampleSplit, checkpoint: Path) -> MethodWeights:
+def _fit_variational(model: Model, method: Method, samples: SampleSplit, checkpoint: Path) -> Roles:
     classifier = Mlp(*_shape(model, method))
     if method.answerer.binary:
         vip.start_from_table(classifier, method.answerer.bayes_table(model))
@@ -78,10 +77,10 @@ def _fit_variational(model: Model, method: Method, samples: SampleSplit, checkpo
     steps = scaled_steps(vip.STEPS * (1 if method.answerer.binary else 2), len(samples.fitting))
     querier = vip.new_querier(classifier)
     vip.fit_vip(querier, classifier, draw, method.max_length(model), steps, checkpoint)
-    return MethodWeights(classifier.finished(), querier=querier.finished())
+    return {"mlp": classifier.finished(), "querier": querier.finished()}
 
 
-def _fit_hybrid(model: Model, method: Method, samples: SampleSplit, checkpoint: Path) -> MethodWeights:
+def _fit_hybrid(model: Model, method: Method, samples: SampleSplit, checkpoint: Path) -> Roles:
     """V-IP learns to go on from the paper's recipe's openings of any length; validation then picks one."""
     parent, length = METHODS[PAPER_METHOD], method.max_length(model)
     switch_points = [point for point in SWITCH_POINTS if point < length] or [0]
@@ -94,7 +93,7 @@ def _fit_hybrid(model: Model, method: Method, samples: SampleSplit, checkpoint: 
     querier, steps = vip.new_querier(classifier), scaled_steps(vip.STEPS // 3, len(samples.fitting))
     vip.fit_vip(querier, classifier, draw, length, steps, checkpoint)
     network, classifier, validation = querier.finished(), classifier.finished(), samples.validation
-    model = model.with_method(method.name, MethodWeights(classifier, querier=network))
+    model = model.with_weights(_files(method, {"mlp": classifier, "querier": network}))
 
     def examples(switch: int) -> Examples:
         network.opening = torch.tensor(float(switch))
@@ -108,7 +107,7 @@ def _fit_hybrid(model: Model, method: Method, samples: SampleSplit, checkpoint: 
 
     # The joint training seldom shows the classifier an opening alone, and never a corrected answer.
     mixed = Examples.joined([examples(switch) for switch in switch_points])
-    own = MethodWeights(refine(classifier, mixed, 1e-3, MLP_DECAY, steps=1000), querier=network)
-    model = model.with_method(method.name, own)
+    own: Roles = {"mlp": refine(classifier, mixed, 1e-3, MLP_DECAY, steps=1000), "querier": network}
+    model = model.with_weights(_files(method, own))
     network.opening = torch.tensor(float(max(switch_points, key=accuracy)))
     return own

@@ -14,9 +14,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ipcqa_core.answerers.clip_space import ClipSpace, prompts
-from ipcqa_core.answerers.region_qa import RegionQA
 from ipcqa_core.errors import DataError
-from ipcqa_core.methods.answering import ALL_ATTRIBUTES, ATTRIBUTES, PAPER_QA, REGION_QA, Answerer
+from ipcqa_core.methods.answering import ALL_ATTRIBUTES, ATTRIBUTES, OWN_QA, PAPER_QA, Answerer
 from ipcqa_core.methods.registry import Method
 from ipcqa_core.models.card import Card, MethodRecord
 from ipcqa_core.models.model import Model
@@ -30,16 +29,15 @@ from ipcqa_core.vision.recogniser import NAME_PROMPTS, Recogniser
 from ipcqa_core.vision.regions import Regions
 from ipcqa_train.data.attributes import Attributes
 from ipcqa_train.data.splits import Split
+from ipcqa_train.data.swaps import Swaps
 from ipcqa_train.fit.answerer import fit_answerer
-from ipcqa_train.fit.bayes import fit_bayes_table
-from ipcqa_train.fit.folds import FOLDS, out_of_fold, stratified_folds
+from ipcqa_train.fit.bayes import Tally
+from ipcqa_train.fit.folds import FOLDS, stratified_folds
 from ipcqa_train.fit.methods import fit_method
+from ipcqa_train.fit.own_answers import OwnAnswers
 from ipcqa_train.fit.recogniser import fit_probe, fit_recogniser, outsider_words, true_outsiders
-from ipcqa_train.fit.region_answerer import fit_region_answerer
 from ipcqa_train.fit.samples import Samples, SampleSplit
 from ipcqa_train.fit.supervised import fit_predictor
-from ipcqa_train.fit.trust import fit_trust
-from ipcqa_train.fit.unpictured import fit_clip_answerer, with_unpictured
 
 VALIDATION_PICTURES = 4000  # at most; and at most a fold, or a sixth of a larger set
 
@@ -53,7 +51,7 @@ class Folded:
     @classmethod
     def of(cls, split: Split) -> Self:
         share = max(6 if len(split) > 1000 else FOLDS, len(split) // VALIDATION_PICTURES)
-        share = min(share, int(split.labels.bincount().min()))
+        share = min(share, max(int(split.labels.bincount().min()), FOLDS))
         return cls(split, stratified_folds(split.labels, FOLDS), stratified_folds(split.labels, share) == 0)
 
     def samples(self, scores: Tensor, binary: bool, belief: Tensor) -> SampleSplit:
@@ -69,19 +67,25 @@ class Fitting:
         self.backbone = shared_backbone(card.backbone)
         self.seconds: dict[str, float] = {}
         self.samples: dict[Answerer, SampleSplit] = {}  # with out-of-fold answers
-        self.out_of_fold: Observation | None = None  # by our answerer and probe, of every training picture
         self.checkpoints: list[Path] = []
 
-    def fit(self, methods: Sequence[Method], train: Split, looked: Split | None, locator: Locator | None) -> Model:
+    def fit(
+        self,
+        methods: Sequence[Method],
+        train: Split,
+        looked: Split | None,
+        locator: Locator | None,
+        swaps: Swaps | None = None,
+    ) -> Model:
         """`train` serves what reads CLIP alone. `looked` has the subjects' regions, and may be a part of it."""
         with self.stage("split"):
             data, ours = Folded.of(train), looked and Folded.of(looked)
         recogniser, belief = self.fit_recogniser(data)
-        model = Model(self.name, self.card, Weights(self._space(self.card.questions, train), recogniser, locator))
-        if ours:
-            model = self._with_regions(model, ours)
-        if ours and self.card.unpictured:
-            return self._with_unpictured(model, methods, ours)
+        model = Model(
+            self.name, self.card, Weights({"space": self._space(self.card.questions, train), "recogniser": recogniser})
+        )
+        if ours and locator:
+            model = self.with_own_answerer(model.with_weights({"locator": locator}), ours, swaps)
         if not ours or any(method.answerer is PAPER_QA for method in methods):
             model = self._with_paper_answerer(model, data, belief)
         if self.attributes:
@@ -90,10 +94,15 @@ class Fitting:
             samples = self.samples.get(answerer := method.answerer) or data.samples(
                 answerer.scores(model.weights, train.features), answerer.binary, belief
             )
-            with self.stage(method.name):
-                model = fit_method(model, method, samples, self._checkpoint(method, samples))
-            self.card.methods[method.name] = MethodRecord(training_seconds=round(self.seconds[method.name], 1))
+            model = self.with_method(model, method, samples)
         self.card.shared_seconds = {k: round(v, 1) for k, v in self.seconds.items() if k not in self.card.methods}
+        return model
+
+    def with_method(self, model: Model, method: Method, samples: SampleSplit) -> Model:
+        self.card.methods[method.name] = record = MethodRecord(classifiers=list(method.classifiers), training_seconds=0)
+        with self.stage(method.name):
+            model = fit_method(model, method, samples, self._checkpoint(method, samples))
+        record.training_seconds = round(self.seconds[method.name], 1)
         return model
 
     def forget_checkpoints(self) -> None:
@@ -139,45 +148,28 @@ class Fitting:
             )
         return recogniser, belief
 
-    def _with_regions(self, model: Model, data: Folded) -> Model:
+    def with_own_answerer(self, model: Model, data: Folded, swaps: Swaps | None) -> Model:
         features, labels = data.split.features, data.split.labels
-        odds = model.written_odds[:, : len(self.card.pictured)]
-        regions = required(features.regions, Regions)
-
-        def fit(rows: Tensor) -> RegionQA:
-            return fit_region_answerer(
-                self.card.questions, regions.rows(rows), odds.T[labels[rows]], self.card.unpictured > 0
-            )
-
-        with self.stage("answerer"):
+        with self.stage("probe"):
             probe, belief = fit_probe(features, labels, data.folds)
-            logits = out_of_fold(data.folds, lambda known, held_out: fit(known)(regions.rows(held_out)))
-            if self.card.unpictured and (clip_answerer := fit_clip_answerer(model, data.split)):
-                model, logits = (
-                    model.with_weights(clip_answerer=clip_answerer),
-                    clip_answerer.over(logits, features.embeddings),
-                )
-            self.out_of_fold = Observation(features.embeddings, logits, True, belief)
-            self.samples[REGION_QA] = samples = data.samples(logits, True, belief)
-            table = fit_bayes_table(logits, labels, odds)
-            model = model.with_weights(probe=probe, region_answerer=fit(data.folds >= 0), bayes_table=table)
-            return model.with_weights(trust=fit_trust(model, samples.validation.seen))
-
-    def _with_unpictured(self, model: Model, methods: Sequence[Method], data: Folded) -> Model:
-        with self.stage("unpictured"):
-            model = with_unpictured(model, methods, data.split, data.held_out, required(self.out_of_fold, Observation))
-        self.card.methods = {method.name: MethodRecord(training_seconds=0) for method in methods}
-        self.card.shared_seconds = {name: round(seconds, 1) for name, seconds in self.seconds.items()}
-        return model
+        with self.stage("answerer"):
+            files, scores = OwnAnswers(
+                self.card,
+                required(features.regions, Regions),
+                labels,
+                model.weights.space.salience(features.embeddings),
+                swaps,
+            ).fit(data.folds)
+        self.samples[OWN_QA] = data.samples(scores, True, belief)
+        return model.with_weights({"probe": probe, **files})
 
     def _with_paper_answerer(self, model: Model, data: Folded, belief: Tensor) -> Model:
         train, odds = data.split, model.written_odds
         with self.stage("paper-answerer"):
             answerer, logits = fit_answerer(train.embeddings, train.labels, data.folds, odds, model.weights.space)
         self.samples[PAPER_QA] = data.samples(logits, True, belief)
-        return model.with_weights(
-            paper_answerer=answerer, paper_bayes_table=fit_bayes_table(logits, train.labels, odds)
-        )
+        table = Tally.of(logits, train.labels, soft=True).table(odds)
+        return model.with_weights({"paper.answerer": answerer, "paper.table": table})
 
     def _with_attributes(self, model: Model, attributes: Attributes, data: Folded, belief: Tensor) -> Model:
         train, self.card.attributes = data.split, attributes.questions
@@ -187,10 +179,10 @@ class Fitting:
             )
         self.samples[ATTRIBUTES] = data.samples(logits, True, belief)
         self.samples[ALL_ATTRIBUTES] = data.samples(logits.sigmoid(), False, belief)
+        table = Tally.of(logits, train.labels, soft=True).table(attributes.present.float())
+        space = self._space(attributes.questions, train)
         return model.with_weights(
-            attribute_space=self._space(attributes.questions, train),
-            attribute_predictor=predictor,
-            attribute_bayes_table=fit_bayes_table(logits, train.labels, attributes.present.float()),
+            {"attributes.answerer": predictor, "attributes.table": table, "attributes.space": space}
         )
 
     def _checkpoint(self, method: Method, samples: SampleSplit) -> Path:

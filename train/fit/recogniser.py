@@ -11,6 +11,7 @@ from ipcqa_core.methods.free.lexicon import CLASS_NAMES, COMPOUNDS, PARENTS, SYN
 from ipcqa_core.models.card import BIRD, Card
 from ipcqa_core.support.names import plain, words
 from ipcqa_core.vision.focus import Features
+from ipcqa_core.vision.patch_encoder import TOKEN_WIDTH
 from ipcqa_core.vision.probe import Probe, joined
 from ipcqa_core.vision.recogniser import Recogniser
 from ipcqa_train.fit.calibration import fit_temperature
@@ -66,7 +67,7 @@ def _falls_under(kind: str, classes: set[str]) -> bool:
 def outsider_words(card: Card) -> tuple[list[str], list[str]]:
     """Things that are none of the classes, and for a bird model the other birds."""
     things, birds = ((OUTSIDERS / f"{name}.txt").read_text("utf-8").splitlines() for name in ("things", "birds"))
-    if card.subject != BIRD:
+    if not card.is_of_birds:
         classes = set(map(_kind, card.labels))
         return [thing for thing in things if not _falls_under(_kind(thing), classes)], []
     own, birds = set(map(plain, card.labels)), [*(row["name"] for row in rows_of(SPECIES)), *birds]
@@ -95,4 +96,5 @@ def fit_probe(features: Features, labels: Tensor, folds: Tensor) -> tuple[Probe,
         folds, lambda known, held_out: F.linear(inputs[held_out], *fit_softmax(inputs[known], labels[known])[:2])
     )
     (weight, bias, _), temperature = fit_softmax(inputs, labels), fit_temperature(logits, labels)
-    return Probe(weight / temperature, bias / temperature), logits / temperature
+    centres = F.normalize(class_centres(inputs[:, :TOKEN_WIDTH], labels))
+    return Probe(weight / temperature, bias / temperature, centres), logits / temperature

@@ -1,91 +1,117 @@
-"""Our answerer, fitted to the question table wherever a question's region is in view."""
+"""Our answerer, fitted to the question table wherever a question's region is in view. It is never told the class."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from ipcqa_assets import QUESTIONS, rows_of
-from ipcqa_core.answerers.region_qa import COLOUR_SCALE, RegionQA, head_inputs, witness_inputs
+from ipcqa_core.answerers.region_qa import RegionQA, region_inputs
+from ipcqa_core.models.card import Card
 from ipcqa_core.support.names import words
-from ipcqa_core.vision.colours import HUE_WORDS, hue_bins
+from ipcqa_core.vision.colours import BINS, HUES, TONES, hue_bins
 from ipcqa_core.vision.patch_encoder import TOKEN_WIDTH
-from ipcqa_core.vision.regions import REGIONS, Regions
-from ipcqa_train.fit.linear import fit_linear, whitener
+from ipcqa_core.vision.regions import Regions
+from ipcqa_train.fit.linear import class_centres, whitener
+from ipcqa_train.fit.optimiser import minimise, scaled_steps
 
-PENALTY = 3.0
-SOMETIMES_WEIGHT = 0.3  # such a label says little about one picture
-PLAIN_COLOURS = {"black", "white", "grey", "gray"}
-# The witness's evidence counts double, and may be slightly against a colour before it overrules the head.
-WITNESS_SCALE, WITNESS_SLACK = 2.0, 1.0
+HIDDEN, STEPS, RATE, DECAY, DROPOUT = 768, 2000, 4e-3, 0.1, 0.2
+BATCH_REGIONS, MOST_PICTURES = 1440, 384
+COLOUR_SCALE, COLOUR_SHARE = 8.0, 0.8  # the histogram's length, and at most this share of the whitened tokens'
+ROWS_PER_DIRECTION = 4
+YES_WEIGHT = 4.0  # traits are rare
+SOMETIMES_ODDS, SALIENCE_SLOPE = -1.5, 3.0  # log odds for a usual picture of its class, and per deviation
+RECOLOURED_SHARE, LEAST_TURN = 0.35, HUES // 4
 # A hue must cover as much as in all but this share of the pictures that should have it, within these limits.
-PALEST, LEAST_SHARES = 0.05, (0.01, 0.15)
-BORROWED_DOUBT = 3.0  # log odds that the witness must give before it says Yes alone
-PIXEL_SHARE = 0.5
+PALEST, LEAST_SHARES = 0.03, (0.01, 0.15)
 
 
-def bird_regions(questions: Sequence[str]) -> Tensor:
-    """The first word that names a region decides."""
-    named = {row["word"]: list(REGIONS).index(row["region"]) for row in rows_of(QUESTIONS / "bird_regions.csv")}
-    return torch.tensor([next((named[word] for word in words(text) if word in named), 0) for text in questions])
+@dataclass(frozen=True)
+class Lessons:
+    regions: Regions
+    targets: Tensor  # (N, Q): as `picture_targets` gives them, or NaN where nothing is known
+    weights: Tensor  # (N,): how often each is drawn
 
 
-def colours_of(question: str) -> set[str]:
-    return (PLAIN_COLOURS | HUE_WORDS.keys()) & set(words(question))
+def regions_asked(card: Card) -> Tensor:
+    """For each question, (Q,). The first word that names one of the model's regions decides."""
+    regions = {region.name: number for number, region in enumerate(card.anatomy.regions)}
+    named = {row["word"]: regions.get(row["region"], 0) for row in rows_of(QUESTIONS / "bird_regions.csv")}
+    return torch.tensor([next((named[word] for word in words(text) if word in named), 0) for text in card.questions])
 
 
-def _colour_mates(questions: Sequence[str], odds: Tensor) -> dict[int, list[int]]:
-    """For each question that no picture affirms: those about the same single colour that some picture does."""
-    colours = list(map(colours_of, questions))
-    shown = (odds > 0.5).any(dim=0).tolist()
-    return {
-        own: [other for other, theirs in enumerate(colours) if shown[other] and len(theirs) == 1 and theirs == colour]
-        for own, colour in enumerate(colours)
-        if not shown[own]
-    }
+def picture_targets(written: Tensor, labels: Tensor, salience: Tensor) -> Tensor:
+    """P(Yes) for each picture, (N, Q), from its class's row in `written`, (Q, C).
+
+    Where the row says "sometimes", CLIP's `salience` against the class's other pictures decides. One value for the
+    whole class would teach that every camel has a rider.
+    """
+    odds, unusual = written.T[labels], salience - class_centres(salience, labels)[labels]
+    return torch.where(odds == 0.5, (SALIENCE_SLOPE * unusual + SOMETIMES_ODDS).sigmoid(), odds.round())
 
 
-def fit_region_answerer(questions: Sequence[str], regions: Regions, odds: Tensor, strangers: bool) -> RegionQA:
-    """`odds` holds the table's row for each picture, (N, Q). With `strangers` it must also serve other classes."""
-    answerer = RegionQA(len(questions)).requires_grad_(False)
-    if regions.tokens.shape[1] > 1:
-        answerer.region[:] = bird_regions(questions)
-    answerer.hues[:] = torch.stack([hue_bins(question) for question in questions])
-    answerer.witnessed[:] = torch.tensor([bool(colours_of(question)) for question in questions])
-    in_view, targets = answerer.in_view(regions), torch.where(odds == 0.5, odds, odds.round())
-    weights = torch.where(odds == 0.5, SOMETIMES_WEIGHT, 1) * in_view
-    usual = (((targets * weights).sum(dim=0) + 0.5) / (weights.sum(dim=0) + 1)).clamp(0.005, 0.995).logit()
-    for layer, inputs in ((answerer.head, head_inputs(regions)), (answerer.witness, witness_inputs(regions))):
-        for region in answerer.region.unique():
-            own, seen = answerer.region == region, inputs[:, int(region)]
-            loss = partial(
-                F.binary_cross_entropy_with_logits, target=targets[:, own], weight=weights[:, own], reduction="sum"
-            )
-            layer.weight[own], layer.bias[own] = fit_linear(seen, whitener(seen), usual[own], loss, PENALTY)
-    answerer.witness.weight.mul_(WITNESS_SCALE)
-    answerer.witness.bias.sub_(usual).mul_(WITNESS_SCALE).add_(WITNESS_SLACK)
-    shares = torch.where(in_view & (odds > 0.5), answerer.hue_shares(regions), torch.nan)
+def recoloured(colours: Tensor) -> Tensor:
+    """Histograms, (B, R, BINS), with each picture's hues turned far round the colour wheel."""
+    turns = TONES * torch.randint(LEAST_TURN, HUES - LEAST_TURN + 1, (len(colours), 1))
+    bins = torch.arange(BINS)
+    moved = torch.where(bins < HUES * TONES, (bins + turns) % (HUES * TONES), bins)
+    return colours.gather(2, moved[:, None].expand_as(colours))
+
+
+def fit_region_answerer(card: Card, lessons: Lessons) -> RegionQA:
+    answerer, targets = RegionQA(len(card.questions), len(card.anatomy.regions), HIDDEN), lessons.targets
+    answerer.region[:] = regions_asked(card)
+    answerer.hues[:] = torch.stack([hue_bins(question) for question in card.questions])
+    answerer.least_presence[()] = card.search.in_view
+    in_view, is_hue = answerer.in_view(lessons.regions), answerer.hues.any(dim=1)
+    shares = torch.where(in_view & (targets == 1), answerer.hue_shares(lessons.regions), torch.nan)
     answerer.least_share[:] = shares.nanquantile(PALEST, dim=0).nan_to_num(LEAST_SHARES[1] / 3).clamp(*LEAST_SHARES)
-    if strangers:  # the head also reads the species, and would deny a plain colour on one that is new to it
-        own = answerer.witnessed > 0
-        pixels = F.pad(answerer.witness.weight[own] / COLOUR_SCALE, (TOKEN_WIDTH, 0))
-        answerer.head.weight[own] = torch.lerp(answerer.head.weight[own], pixels, PIXEL_SHARE)
-        answerer.head.bias[own] = torch.lerp(
-            answerer.head.bias[own], answerer.witness.bias[own] - BORROWED_DOUBT, PIXEL_SHARE
-        )
-    if regions.tokens.shape[1] > 1:
-        for question, mates in _colour_mates(questions, odds).items():
-            _borrow(answerer, question, mates)
+
+    inputs = region_inputs(lessons.regions)
+    mean = F.pad(inputs[..., :TOKEN_WIDTH].mean(dim=0), (0, BINS))  # (R, width + BINS)
+    spread = (inputs[:: len(inputs) // 4000 + 1] - mean)[..., :TOKEN_WIDTH].flatten(0, 1)
+    # Few pictures span few directions: whitening would blow up the others, and the colours drown the tokens.
+    whiten = whitener(spread, damping=max(1, ROWS_PER_DIRECTION * TOKEN_WIDTH / len(spread)))
+    colour_scale = min(COLOUR_SCALE, COLOUR_SHARE * float((spread @ whiten).var(dim=0).sum().sqrt()))
+    whiten = torch.block_diag(whiten, colour_scale * torch.eye(BINS))
+    inputs = inputs.sub_(mean) @ whiten
+    weights = torch.where(targets == 1, YES_WEIGHT, 1)
+    targets, weights = targets.nan_to_num(), weights * (in_view & ~targets.isnan())
+    answerer.heads.bias.data[:] = (((targets * weights).sum(dim=0) + 0.5) / (weights.sum(dim=0) + 1)).logit()
+    batch = min(BATCH_REGIONS // len(card.anatomy.regions), MOST_PICTURES)
+    turned = slice(round(RECOLOURED_SHARE * batch))
+
+    def loss(_: float) -> Iterator[Tensor]:
+        rows = torch.multinomial(lessons.weights, batch, replacement=True)
+        seen, wanted, counted = inputs[rows], targets[rows], weights[rows]
+        # DINOv2 sees yellow in a grey photo. Copies whose pixels have lost a hue teach that its tokens are not enough.
+        seen[turned, :, TOKEN_WIDTH:] = recoloured(seen[turned, :, TOKEN_WIDTH:])
+        counted[turned] *= ~is_hue | (wanted[turned] > 0)
+        wanted[turned] *= ~is_hue
+        hidden = _dropped(answerer.hidden(_dropped(seen)))
+        yield F.binary_cross_entropy_with_logits(answerer.own(answerer.heads(hidden)), wanted, counted)
+
+    minimise("Answerer", {answerer: RATE}, loss, scaled_steps(STEPS, len(targets)), DECAY)
+    answerer.requires_grad_(False)
+    answerer.trunk.weight[:] = answerer.trunk.weight @ whiten.T
+    answerer.offsets.sub_(answerer.trunk(mean))
     return answerer
 
 
-def _borrow(answerer: RegionQA, question: int, mates: list[int]) -> None:
-    """A colour looks alike on any part. Only the witness is shared, since the other head also reads the species."""
-    if mates:
-        for name in ("weight", "bias"):
-            getattr(answerer.witness, name)[question] = getattr(answerer.witness, name)[mates].mean(dim=0)
-        answerer.head.weight[question] = F.pad(answerer.witness.weight[question] / COLOUR_SCALE, (TOKEN_WIDTH, 0))
-        answerer.head.bias[question] = answerer.witness.bias[question] - BORROWED_DOUBT
-        answerer.least_share[question] = LEAST_SHARES[1]
+def averaged(answerers: Sequence[RegionQA]) -> RegionQA:
+    """Their hidden layers side by side, which gives the mean of their log odds. The rest is the first one's."""
+    states = [answerer.state_dict() for answerer in answerers]
+    state = states[0] | {
+        name: torch.cat([own[name] for own in states], dim)
+        for name, dim in {"trunk.weight": 0, "offsets": 1, "heads.weight": 1}.items()
+    }
+    state["heads.weight"] /= len(states)
+    state["heads.bias"] = torch.stack([own["heads.bias"] for own in states]).mean(dim=0)
+    return RegionQA.restore(state).finished()
+
+
+def _dropped(values: Tensor) -> Tensor:
+    """Dropout with one mask for all regions of a picture: drawing the masks would be most of the work."""
+    return values * F.dropout(torch.ones_like(values[:, :1]), DROPOUT)

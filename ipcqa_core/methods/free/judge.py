@@ -22,12 +22,10 @@ from ipcqa_core.methods.free.reading import PATTERNS, Claim
 from ipcqa_core.methods.free.table import Table
 from ipcqa_core.methods.free.terms import with_article
 from ipcqa_core.methods.registry import Method
-from ipcqa_core.models.card import BIRD
 from ipcqa_core.models.model import Model
 from ipcqa_core.vision.backbone import Backbone
 from ipcqa_core.vision.focus import Focus
-from ipcqa_core.vision.locator import IN_VIEW
-from ipcqa_core.vision.regions import REGIONS
+from ipcqa_core.vision.regions import point_of
 from ipcqa_core.vision.sight import Sight
 
 # These were set by eye on the tuning questions: `python -m ipcqa_train.evaluate.free DATA` scores a change.
@@ -78,18 +76,18 @@ class Judge:
 
     def region(self, part: str) -> int | None:
         """Where the locator looks for a bird's part: the clearest of the regions that it covers."""
-        if part not in PART_REGIONS or not self._regions or self._regions.presence.shape[1] == 1 or not self._is_bird:
+        if part not in PART_REGIONS or not self._regions or not self.model.card.anatomy.parts or not self._is_bird:
             return None
-        return max(map(list(REGIONS).index, PART_REGIONS[part]), key=self._regions.presence[0].tolist().__getitem__)
+        return max(
+            map(self.model.card.anatomy.region, PART_REGIONS[part]), key=self._regions.presence[0].tolist().__getitem__
+        )
 
     def is_hidden(self, claim: Claim) -> bool:
         return (region := self.region(claim.name)) is not None and self.point(region) is None
 
     def point(self, region: int) -> tuple[float, float] | None:
-        if not self._regions or self._regions.presence[0, region] < IN_VIEW:
-            return None
-        x, y = self._regions.points[0, region].tolist()
-        return round(x, 4), round(y, 4)
+        locator = self.model.weights.locator
+        return point_of(self._regions, region, locator) if self._regions and locator else None
 
     @property
     def _is_bird(self) -> bool:
@@ -97,7 +95,7 @@ class Judge:
 
     def _from_table(self, key: Sequence[str]) -> list[float]:
         """One opinion or none. Only a bird's table has each part's shapes one by one."""
-        scores = self.table.narrower(key) if self.model.card.subject == BIRD and self._is_bird else []
+        scores = self.table.narrower(key) if self.model.card.is_of_birds and self._is_bird else []
         return [self.evidence(max(scores))] if scores else []
 
     def _thing(self, claim: Claim) -> float:

@@ -13,7 +13,6 @@ from ipcqa_core.methods.familiarity import familiar
 from ipcqa_core.methods.free.lexicon import CLASS_NAMES, FACTS, KINDS, PARENTS, ROLES, SYNONYMS, UNDER, Marks, facts_of
 from ipcqa_core.methods.free.odds import embedded, odds_of
 from ipcqa_core.methods.registry import Method
-from ipcqa_core.models.card import BIRD
 from ipcqa_core.models.model import Model
 from ipcqa_core.support.names import words
 from ipcqa_core.vision.backbone import Backbone
@@ -65,7 +64,7 @@ class Universe:
     def __init__(self, model: Model, backbone: Backbone) -> None:
         card, self._recogniser, self._backbone = model.card, model.weights.recogniser, backbone
         things = (OUTSIDERS / "things.txt").read_text("utf-8").splitlines()
-        birds, groups = card.subject == BIRD, {name: species.group for name, species in card.species.items()}
+        birds, groups = card.is_of_birds, {name: species.group for name, species in card.species.items()}
         self.entries = [
             _entry(label, birds, groups.get(n, "")) for n, label in zip(card.class_ids, card.labels, strict=True)
         ]
@@ -161,9 +160,11 @@ class Identity:
     def _belief(self) -> Tensor:
         """The model's own, over its classes. It sums to its say."""
         model, features = self._model, self._features
-        if model.card.subject == BIRD:  # it believes in some bird, whatever it is shown
+        if model.card.is_of_birds:  # it believes in some bird, whatever it is shown
             bird = float(self._known_logits.softmax(dim=0)[self.universe.birds].sum())
             say = bird * (OWN_SAY if self.is_familiar else FOREIGN_SAY)
         else:
             say = self.is_familiar * (FOREIGN_SAY if self._sharp and model.card.thumbnails else OWN_SAY)
-        return say * self._method.observe(model, features).belief[0].softmax(dim=0)
+        seen = self._method.observe(model, features)
+        whole_case = self._method.answerer.whole_case(model, seen.answers)
+        return say * (seen.belief if whole_case is None else whole_case)[0].softmax(dim=0)

@@ -9,10 +9,10 @@ from PIL import Image
 from torch import Tensor
 
 from ipcqa_core.methods.free.lexicon import COLOURS, PART_REGIONS
+from ipcqa_core.vision.anatomy import Anatomy
 from ipcqa_core.vision.focus import Focus
 from ipcqa_core.vision.framing import WHOLE
-from ipcqa_core.vision.locator import BIRD_PARTS, IN_VIEW, Locator
-from ipcqa_core.vision.regions import BODY
+from ipcqa_core.vision.locator import Locator
 from ipcqa_core.vision.sight import Sight, patch_centres
 from ipcqa_core.vision.subject import find_subject
 
@@ -25,6 +25,7 @@ class Paint:
 
     def __init__(self, sight: Sight, focus: Focus, locator: Locator | None) -> None:
         self._sight, self._focus, self._locator = sight, focus, locator
+        self._anatomy = locator.anatomy if locator else Anatomy()
         self.frame = sight.crop.box(sight.picture.size) if sight.crop else WHOLE
 
     def share(self, colour: str, area: str) -> float:
@@ -51,18 +52,18 @@ class Paint:
             return (self._maps[0] < OFF_SUBJECT * self._maps[0].max()).float()
         if area == "subject":
             return self._core * self._unlike_background
-        parts = self._maps[[1 + BIRD_PARTS.index(part) for part in PART_REGIONS[area]]].amax(dim=0)
+        parts = self._maps[self._anatomy.maps_of(tuple(PART_REGIONS[area]))].amax(dim=0)
         return parts**4 * self._unlike_background
 
     @cached_property
     def _core(self) -> Tensor:
         """A bird's parts outline it better than its own map does."""
-        body = (
-            self._maps[[1 + BIRD_PARTS.index(part) for part in (*BODY, "crown", "throat")]]
-            if len(self._maps) > 1
-            else self._maps
-        )
-        return body.amax(dim=0) ** 2 if len(self._maps) > 1 and body.max() >= IN_VIEW else self._maps[0] ** 4
+        if self._locator and self._anatomy.parts:
+            body = self._anatomy.regions[self._anatomy.region("body")].parts
+            maps = self._maps[self._anatomy.maps_of((*body, "crown", "throat"))]
+            if maps.max() >= self._locator.search.in_view:
+                return maps.amax(dim=0) ** 2
+        return self._maps[0] ** 4
 
     @cached_property
     def _unlike_background(self) -> Tensor:

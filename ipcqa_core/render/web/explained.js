@@ -37,7 +37,7 @@ export function explained(state, redraw, { correct, advice = () => [], below = [
     verdict.show(stage, view.caption.scope);
     control.show(view);
     rows.show(view, stage.steps);
-    fill(remarks, stopRemark(view, state) && h("b", {}, stopRemark(view, state), " "), view.out_of_view);
+    fill(remarks, stopRemark(view, state) && h("b", {}, stopRemark(view, state), " "), stage.remarks);
     legend.textContent = view.legend.join(" ");
   }
   return { nodes: [warning, body], legend, draw };

@@ -39,7 +39,7 @@ function row(correct) {
   function update({ step, view, limits }, place) {
     const { question, text } = step;
     const scored = step.score != null;
-    set(node, { "data-spot": question, "data-corrected": !!step.corrected });
+    set(node, { "data-spot": question, "data-corrected": !!step.corrected, "data-spare": !!step.spare });
     set(index, { "data-answer": scored ? "score" : kindOf(step.answer) }).textContent = place + 1;
     [trait.textContent, weight.textContent] = [text.question, text.weight];
     if (drawn.photo !== view.photo || drawn.area !== String(step.close_up)) fill(closeUp, step.close_up && cutOut(view.photo, step.close_up));
@@ -47,6 +47,7 @@ function row(correct) {
     const undo = { "aria-label": `Undo your answer to: ${text.question}`, "data-key": "undo", "data-heir": "flip" };
     const whose = view.model_answers?.[question] === step.answer ? "added by you" : "your answer";
     fill(guess, h("span", { title: "The best guess after this answer" }, `${step.label} ${text.confidence}`),
+      step.dissent && h("span.iq-dissent", {}, text.note),
       step.corrected && h("span.iq-corrected", {}, correct ? [whose, " ", button("Undo", () => correct(question), undo, "link")] : "answered by a person"));
     fill(answer, scored ? score.node : correct ? answerControls(step, correct) : answerPill(step.answer));
     if (scored) score.update(step.score, text.answer, limits.score);

@@ -1,8 +1,10 @@
 // The first tab: the photograph beside its explanation, with the ways to push back.
+import { wordOf } from "../../render/web/answers.js";
 import { asQuestion, button, fill, h, set } from "../../render/web/dom.js";
 import { explained, isGuessing } from "../../render/web/explained.js";
 import { shownLength, shownStage } from "../../render/web/length.js";
 import { linkLights } from "../../render/web/lights.js";
+import { cutOut } from "../../render/web/photo.js";
 import { askBox } from "./ask.js";
 import { howBox } from "./how.js";
 import { chooseModel, picturePanel } from "./picture.js";
@@ -57,9 +59,11 @@ export function explainPanel(app) {
   }
 
   function drawTurn() {
-    const question = correctable() && state.view.deciding[shownLength(state.view, state) - 1];
+    const { question, seen, close_up: area } = (correctable() && state.view.deciding[shownLength(state.view, state) - 1]) || {};
     fill(turn, question && [
-      h("div", { "aria-live": "polite" }, h("p.iq-note", {}, h("b", {}, "Your turn. "), "This would best test the verdict:"), h("p.iq-trait", {}, asQuestion(question))),
+      area && h("div.iq-close-up", {}, cutOut(state.view.photo, area)),
+      h("div", { "aria-live": "polite" }, h("p.iq-note", {}, h("b", {}, "Your turn. "), "This would best test the verdict:"), h("p.iq-trait", {}, asQuestion(question)),
+        h("p.iq-note", {}, seen === null ? "The model could not tell." : `The model said ${wordOf(seen)}.`)),
       replyButtons("Your turn", (answer) => correct(question, answer)),
     ]);
     fill(hint, correctable() && ["Is an answer wrong? Click it to flip it, or “?” if you can't tell. ",

@@ -24,9 +24,9 @@ export function whyNotBox(app, correct) {
     reply.removeAttribute("aria-busy");
   }
 
-  function difference({ verdict, rival: name }, { question, answer, percents }, control) {
+  function difference({ verdict, rival: name }, { question, answer, percents, shown }, control) {
     return h("li", {}, h("div", {}, h("p.iq-trait", {}, asQuestion(question)),
-      h("p.iq-note", {}, `Chance of ${wordOf(answer)}: ${percents[0]} for ${verdict}, ${percents[1]} for ${name}.`)), control);
+      h("p.iq-note", {}, `Chance of ${wordOf(answer)}: ${percents[0]} for ${verdict}, ${percents[1]} for ${name}.${shown ? " One of the rows." : ""}`)), control);
   }
 
   function draw() {
@@ -42,7 +42,7 @@ export function whyNotBox(app, correct) {
     const { rival: name, against, separating } = contrast;
     if (rival.value === verdict) return fill(reply, h("p", {}, `${name} is the verdict.`));
     fill(reply,
-      h("p", {}, against.length ? `These answers speak against ${name}:` : `None of the answers so far speaks clearly against ${name}.`),
+      h("p", {}, against.length ? `These answers speak against ${name}:` : `None of the answers speaks clearly against ${name}.`),
       h("ul.iq-differences", {}, against.map((entry) => difference(contrast, entry, answerPill(entry.answer)))),
       separating && [h("p", {}, "This would best separate the two. What do you see?"), h("ul.iq-differences", {},
         difference(contrast, separating, replyButtons("Your answer", (answer) => correct(separating.question, answer))))]);
