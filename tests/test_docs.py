@@ -28,7 +28,7 @@ def test_the_readme_and_the_model_cards_show_them_too(explainers):
         accuracy = result["methods"]["ip-omp-conceptqa"]["accuracy"]
         figures = [
             *(accuracy[n] for n in ("3", "5", "10")),
-            result["methods"]["evidence"]["accuracy"]["5"],
+            result["methods"]["ip-omp-conceptqa-paper"]["accuracy"]["5"],
             result["joined_probe"],
         ]
         assert " | ".join(f"{100 * figure:.1f}" for figure in figures) in readme

@@ -13,7 +13,7 @@ from ipcqa_core.methods.record import ExplanationRecord
 from ipcqa_core.methods.registry import Method, find_method
 from ipcqa_core.models.model import Model
 
-RIVALS = 5
+RIVALS, CONCRETENESS = 5, 0.25
 
 
 def deciding_questions(
@@ -35,6 +35,8 @@ def deciding_questions(
     after = F.normalize(likelihoods * before[:, None, :, None], p=1, dim=2, eps=1e-30)  # (B, true, K, Q)
     rises = after.diagonal(dim1=1, dim2=2).mT.sqrt() - before.sqrt()[..., None]  # roots, or far rivals would not count
     gains = (odds[:, 1:].softmax(dim=1)[..., None] * rises[:, 1:]).sum(dim=1)
+    if method.answerer.looks:  # a vague question is hard on a person too
+        gains *= model.dictionary.concreteness**CONCRETENESS
     best = gains.masked_fill(rows | unfit | (replies == replies[:, :1]).all(dim=1), 0).max(dim=1)
     return torch.where(best.values > 0, best.indices, -1)
 

@@ -4,6 +4,7 @@ import pytest
 from browsing import press, reply, rows, settle, shown, slider, traits, upload, verdict
 from PIL import ImageFilter, ImageOps
 from playwright.sync_api import expect
+from samples import example
 
 from ipcqa_core.gallery import gallery
 from ipcqa_core.vision.pictures import load_picture
@@ -133,3 +134,13 @@ def test_the_game_singles_nothing_out_without_an_answer(explainers, name):
     explainer = explainers[name]
     turn = explainer.play([(question, None) for question in explainer.model.card.questions[:20]])
     assert (turn.leaders, turn.sure, len(turn.possible)) == ((), False, len(explainer.model.card.labels))
+
+
+def test_spare_rows_are_pale_and_the_page_says_so(page, birds):
+    explanation = birds.explain(egret := example("great_egret"), 12)
+    upload(page, egret)
+    expect(traits(page)).to_have_text(shown(explanation.at(5)))
+    slider(page).fill("12")
+    expect(page.get_by_text("Nothing telling is left after row")).to_be_visible()
+    for trait, step in zip(traits(page).all(), explanation.steps, strict=True):
+        expect(trait).to_have_css("font-weight", "400" if step.spare else "600")

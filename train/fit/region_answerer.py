@@ -18,6 +18,7 @@ from ipcqa_train.fit.linear import class_centres, whitener
 from ipcqa_train.fit.optimiser import minimise, scaled_steps
 
 HIDDEN, STEPS, RATE, DECAY, DROPOUT = 768, 2000, 4e-3, 0.1, 0.2
+MOST_WEIGHTS = 900_000  # so that five of them, averaged, fit into the 10 MB of a Space's file
 BATCH_REGIONS, MOST_PICTURES = 1440, 384
 COLOUR_SCALE, COLOUR_SHARE = 8.0, 0.8  # the histogram's length, and at most this share of the whitened tokens'
 ROWS_PER_DIRECTION = 4
@@ -61,7 +62,8 @@ def recoloured(colours: Tensor) -> Tensor:
 
 
 def fit_region_answerer(card: Card, lessons: Lessons) -> RegionQA:
-    answerer, targets = RegionQA(len(card.questions), len(card.anatomy.regions), HIDDEN), lessons.targets
+    width = min(HIDDEN, MOST_WEIGHTS // (TOKEN_WIDTH + BINS + len(card.questions)))
+    answerer, targets = RegionQA(len(card.questions), len(card.anatomy.regions), width), lessons.targets
     answerer.region[:] = regions_asked(card)
     answerer.hues[:] = torch.stack([hue_bins(question) for question in card.questions])
     answerer.least_presence[()] = card.search.in_view
