@@ -35,10 +35,10 @@ def steers_home(birds, sight, label):
 def misnamed(birds, tmp_path):
     """Searched for, because which photos a model gets wrong changes with every training."""
     for spoil in SPOILING:
-        for example in (example for example in gallery() if example.model == "birds"):
-            if steers_home(birds, birds.look(picture := spoil(load_picture(example.path))), example.label):
+        for entry in (entry for entry in gallery() if entry.model == "birds"):
+            if steers_home(birds, birds.look(picture := spoil(load_picture(entry.path))), entry.label):
                 picture.save(tmp_path / "bird.bmp")
-                return tmp_path / "bird.bmp", example.label
+                return tmp_path / "bird.bmp", entry.label
     pytest.fail("No wrongly named photo could be steered to its species.")
 
 
