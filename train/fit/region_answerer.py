@@ -20,8 +20,8 @@ from ipcqa_train.fit.optimiser import minimise, scaled_steps
 HIDDEN, STEPS, RATE, DECAY, DROPOUT = 768, 2000, 4e-3, 0.1, 0.2
 MOST_WEIGHTS = 900_000  # so that five of them, averaged, fit into the 10 MB of a Space's file
 BATCH_REGIONS, MOST_PICTURES = 1440, 384
-COLOUR_SCALE, COLOUR_SHARE = 8.0, 0.8  # the histogram's length, and at most this share of the whitened tokens'
-ROWS_PER_DIRECTION = 4
+COLOUR_SCALE = 8.0  # of the histogram, beside whitened tokens
+ROWS_PER_DIRECTION, COLOUR_DAMPING = 4, 0.75
 YES_WEIGHT = 4.0  # traits are rare
 SOMETIMES_ODDS, SALIENCE_SLOPE = -1.5, 3.0  # log odds for a usual picture of its class, and per deviation
 RECOLOURED_SHARE, LEAST_TURN = 0.35, HUES // 4
@@ -75,9 +75,8 @@ def fit_region_answerer(card: Card, lessons: Lessons) -> RegionQA:
     mean = F.pad(inputs[..., :TOKEN_WIDTH].mean(dim=0), (0, BINS))  # (R, width + BINS)
     spread = (inputs[:: len(inputs) // 4000 + 1] - mean)[..., :TOKEN_WIDTH].flatten(0, 1)
     # Few pictures span few directions: whitening would blow up the others, and the colours drown the tokens.
-    whiten = whitener(spread, damping=max(1, ROWS_PER_DIRECTION * TOKEN_WIDTH / len(spread)))
-    colour_scale = min(COLOUR_SCALE, COLOUR_SHARE * float((spread @ whiten).var(dim=0).sum().sqrt()))
-    whiten = torch.block_diag(whiten, colour_scale * torch.eye(BINS))
+    damping = max(1, ROWS_PER_DIRECTION * TOKEN_WIDTH / len(spread))
+    whiten = torch.block_diag(whitener(spread, damping), COLOUR_SCALE / damping**COLOUR_DAMPING * torch.eye(BINS))
     inputs = inputs.sub_(mean) @ whiten
     weights = torch.where(targets == 1, YES_WEIGHT, 1)
     targets, weights = targets.nan_to_num(), weights * (in_view & ~targets.isnan())
