@@ -52,9 +52,8 @@ def floor_checks(name: str, result: dict[str, Any]) -> Checks:
         for classifier, figures in measured["classifiers"].items():
             errors = figures["calibration_error"]
             # The table has no temperature for each length: that would pass for evidence.
-            for at, most in (
-                dict.fromkeys(("5", "10"), 0.06) if classifier == "table" else dict.fromkeys(errors, 0.05)
-            ).items():
+            lengths, most = (("5", "10"), 0.06) if classifier == "table" else (errors, 0.05)
+            for at in lengths:
                 yield f"{name} {method} {classifier} is calibrated at {at}", errors[at] <= most
     default = methods[DEFAULT_METHOD]
     corrected = [default["accuracy"]["5"], *default["after_corrections"].values()]

@@ -40,9 +40,11 @@ class RegionAnswerer(Network):
     def forward(self, regions: Regions) -> Tensor:
         """The log odds of Yes, (B, Q), and zero for "can't tell"."""
         logits = self.logits(region_inputs(regions))
-        lacking = self.hues.any(dim=1) & (self.hue_shares(regions) < self.least_share)
-        logits = torch.where(lacking, logits.clamp_max(0), logits)
+        logits = torch.where(self.lacks_hue(regions), logits.clamp_max(0), logits)
         return logits * (self.in_view(regions) & ((logits < self.unsure[0]) | (logits > self.unsure[1])))
+
+    def lacks_hue(self, regions: Regions) -> Tensor:
+        return self.hues.any(dim=1) & (self.hue_shares(regions) < self.least_share)
 
     def hue_shares(self, regions: Regions) -> Tensor:
         return self.own(regions.colours.float() @ self.hues.T)

@@ -10,6 +10,11 @@ from ipcqa_core.classifiers.history import History
 from ipcqa_core.support.stored import Tensors
 
 
+def chance_of(answers: Tensor, yes: Tensor) -> Tensor:
+    """From P(Yes) to the probability of each answer. One half for "can't tell"."""
+    return 0.5 + answers * (yes - 0.5)
+
+
 class BayesTable(Classifier):
     stored_as, adds_up = torch.float32, True
     yes: Tensor  # (Q, C): P(Yes | class), never 0 or 1, so that no single answer rules a class out
@@ -32,7 +37,7 @@ class BayesTable(Classifier):
 
     def likelihoods(self, questions: Tensor, values: Tensor) -> Tensor:
         """P(answer | class), shape (..., C). One half for a skipped question."""
-        return 0.5 + values[..., None] * (self.yes[questions] - 0.5)
+        return chance_of(values[..., None], self.yes[questions])
 
     def forward(self, history: History) -> Tensor:
         return self.likelihoods(history.questions, history.values).log().cumsum(dim=1)

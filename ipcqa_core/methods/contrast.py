@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from ipcqa_core.classifiers.bayes import chance_of
 from ipcqa_core.methods.deciding import answers_of, out_of_view, yes_or_no_method
 from ipcqa_core.methods.record import ExplanationRecord
 from ipcqa_core.methods.registry import Method
@@ -43,7 +44,7 @@ def contrast(model: Model, explanation: ExplanationRecord, rival_name: str) -> C
     texts, rows = list(explanation.all_answers), {step.question for step in explanation.steps}
 
     def differences(questions: Iterable[int], values: Tensor) -> list[Difference]:
-        ours, theirs = (0.5 + values * (table.yes.T[[verdict, rival]] - 0.5)).tolist()
+        ours, theirs = chance_of(values, table.yes.T[[verdict, rival]]).tolist()
         return [Difference(texts[n], bool(values[n] > 0), ours[n], theirs[n], texts[n] in rows) for n in questions]
 
     answers = answers_of(explanation)
@@ -59,7 +60,7 @@ def contrast(model: Model, explanation: ExplanationRecord, rival_name: str) -> C
 
 def reasons(model: Model, method: Method, answers: Tensor, verdict: int, rival: int) -> list[int]:
     """The answers of (Q,) that count against the rival, strongest first, unless the written table objects."""
-    ours, theirs = 0.5 + answers * (method.answerer.bayes_table(model).yes.T[[verdict, rival]] - 0.5)
-    written = 0.5 + answers * (method.answerer.written_odds(model).T[[verdict, rival]] - 0.5)
+    ours, theirs = chance_of(answers, method.answerer.bayes_table(model).yes.T[[verdict, rival]])
+    written = chance_of(answers, method.answerer.written_odds(model).T[[verdict, rival]])
     factors = (ours / theirs * (written[0] >= written[1])).sort(descending=True)
     return factors.indices[factors.values >= LEAST_FACTOR].tolist()

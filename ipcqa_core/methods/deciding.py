@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ipcqa_core.answerers.region_qa import RegionAnswerer
+from ipcqa_core.classifiers.bayes import chance_of
 from ipcqa_core.classifiers.history import value_of
 from ipcqa_core.errors import UsageError
 from ipcqa_core.methods.record import ExplanationRecord
@@ -31,7 +32,7 @@ def deciding_questions(
     odds, leaders = likely.topk(min(1 + RIVALS, likely.shape[1]))  # (B, K), the verdict first
     before = evidence.gather(1, leaders).softmax(dim=1)
     replies = (method.answerer.written_odds(model).T[leaders] - 0.5).sign()  # (B, K, Q); sometimes is "can't tell"
-    likelihoods = 0.5 + replies[:, :, None] * (table.yes.T[leaders][:, None] - 0.5)
+    likelihoods = chance_of(replies[:, :, None], table.yes.T[leaders][:, None])
     after = F.normalize(likelihoods * before[:, None, :, None], p=1, dim=2, eps=1e-30)  # (B, true, K, Q)
     rises = after.diagonal(dim1=1, dim2=2).mT.sqrt() - before.sqrt()[..., None]  # roots, or far rivals would not count
     gains = (odds[:, 1:].softmax(dim=1)[..., None] * rises[:, 1:]).sum(dim=1)

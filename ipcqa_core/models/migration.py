@@ -65,7 +65,7 @@ class LinearQA(RegionAnswerer):
         return (len(stored["region"]),)
 
     def forward(self, regions: Regions) -> Tensor:
-        lacking = self.hues.any(dim=1) & (self.hue_shares(regions) < self.least_share) & self.in_view(regions)
+        lacking = self.lacks_hue(regions) & self.in_view(regions)
         scores = super().forward(regions)
         return torch.where(lacking, scores.clamp_max(-1), scores)  # it said No to a hue without pixels
 

@@ -11,7 +11,7 @@ from ipcqa_core.classifiers.bayes import BayesTable
 from ipcqa_core.classifiers.whole_case import WholeCase
 from ipcqa_core.models.card import MARKS, Card
 from ipcqa_core.models.weights import Weights
-from ipcqa_core.queriers.answer_pursuit import Dictionary, likeness
+from ipcqa_core.queriers.answer_pursuit import Dictionary, Selection, likeness
 from ipcqa_core.support.stored import Stored
 
 # P(Yes | class) for someone who holds only the question table.
@@ -48,6 +48,9 @@ class Model:
         table, selection = self.weights.of("own.table", BayesTable), self.card.selection
         gram = likeness(self.card.questions, table.yes, selection.wording_share)
         return Dictionary(table, self.weights.of("own.whole-case", WholeCase), self.written_odds, gram, selection)
+
+    def with_selection(self, selection: Selection) -> "Model":
+        return replace(self, card=self.card.model_copy(update={"selection": selection}))
 
     def with_weights(self, files: Mapping[str, Stored]) -> "Model":
         return replace(self, weights=Weights({**self.weights.files, **files}))

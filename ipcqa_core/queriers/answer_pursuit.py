@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ipcqa_core.classifiers.bayes import BayesTable
+from ipcqa_core.classifiers.bayes import BayesTable, chance_of
 from ipcqa_core.classifiers.whole_case import WholeCase
 from ipcqa_core.queriers.pursuit import Pursuit
 from ipcqa_core.support.names import words
@@ -78,27 +78,24 @@ class AnswerPursuit:
         self.rows = 0
         self._aim()
 
-    def _chance(self, yes: Tensor) -> Tensor:
-        """From P(Yes) to that of the answer that was given, (B, Q)."""
-        return 0.5 + self.answers * (yes - 0.5)
-
     def _aim(self) -> None:
         table, written, selection = self.dictionary.table, self.dictionary.written, self.dictionary.selection
         leading = F.one_hot(self.target.argmax(dim=1), self.target.shape[1]).float()
         target = torch.lerp(self.target.softmax(dim=1), leading, selection.leader_share)
         self.confidence, self.leader = target.max(dim=1, keepdim=True)
         self.expected = torch.where(self.answers > 0, target @ table.log_yes.T, target @ table.log_no.T)
-        self.typical = self._chance(table.yes.T[self.leader[:, 0]])
-        self.worth = self.typical**selection.typical * self._chance(target @ written.T) ** selection.written
+        self.typical = chance_of(self.answers, table.yes.T[self.leader[:, 0]])
+        as_written = chance_of(self.answers, target @ written.T)
+        self.worth = self.typical**selection.typical * as_written**selection.written
         self.worth *= self.dictionary.concreteness
 
     def merits(self) -> Tensor:
         selection = self.dictionary.selection
         shares = torch.stack([self.evidence, self.evidence.scatter(1, self.leader, -torch.inf)]).softmax(dim=2)
         posterior, rivals = shares @ self.dictionary.table.yes.T  # P(Yes) by the rows, and without the leader
-        weight = self.typical / self._chance(rivals)
+        weight = self.typical / chance_of(self.answers, rivals)
         sure = shares[0].gather(1, self.leader) >= selection.sure * self.confidence
-        gain = self.expected - self._chance(posterior).log()  # the fall in cross-entropy
+        gain = self.expected - chance_of(self.answers, posterior).log()  # the fall in cross-entropy
         gain += sure * selection.further * weight.log()
         worth = self.worth * self.pursuit.remaining.clamp_min(0) ** selection.projection
         worth = torch.where(self.answers < 0, worth * selection.no_worth * rivals**selection.denied, worth)

@@ -64,7 +64,7 @@ def _closer(sight: Sight, locator: Locator, subject: Subject) -> Subject:
 
 
 def _eye_map(anatomy: Anatomy) -> int:
-    return 1 + anatomy.parts.index(str(anatomy.eye))
+    return anatomy.maps_of((str(anatomy.eye),))[0]
 
 
 def _eye_distance(anatomy: Anatomy, one: Subject, other: Subject) -> float:

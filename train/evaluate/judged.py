@@ -64,9 +64,7 @@ def judged_rows(
     for (name, picture, projection), rows in groupby(rows_of(labels), itemgetter("model", "picture", "projection")):
         model, judged = explainers[name].model, {row["question"]: row["judgement"] for row in rows}
         if projection == "no":
-            model = replace(
-                model, card=model.card.model_copy(update={"selection": replace(model.card.selection, projection=0)})
-            )
+            model = model.with_selection(replace(model.card.selection, projection=0))
         steps = Explainer(model).explain(Sight(load_picture(folder / picture), recall=recall), JUDGED_ROWS).steps
         if [step.question for step in steps] != list(judged):  # a repeat is one only after the same rows
             say(f"Not judged: the rows of {name},{picture}")

@@ -84,7 +84,7 @@ def ablation(model: Model, test: Split) -> dict[str, dict[str, Any]]:
     }
     figures = {}
     for title, (method, own) in steps.items():
-        trial = replace(model, card=model.card.model_copy(update={"selection": own}))
+        trial = model.with_selection(own)
         seen = method.observe(trial, test.features)
         history = ask_many(trial, method, seen, min(COMPARED_ROWS, method.max_length(model)))
         verdicts = judge(trial, method, None, seen, shown := history.first(DEFAULT_LENGTH), test.labels)

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ipcqa_core.answerers.region_qa import RegionQA
-from ipcqa_core.classifiers.bayes import BayesTable
+from ipcqa_core.classifiers.bayes import BayesTable, chance_of
 from ipcqa_core.classifiers.whole_case import WholeCase
 from ipcqa_core.models.card import Card
 from ipcqa_core.models.model import written_odds
@@ -87,7 +87,7 @@ class OwnAnswers:
         strangers = hidden[self.labels]
         answers = self.answerer(~strangers, unsure)(self.regions.rows(strangers)).sign()
         expected = floored(Tally.of(answers, self.labels[strangers]).by_mark(written))
-        own = (0.5 + answers * (expected.T[self.labels[strangers]] - 0.5)).log() * answers.abs()
+        own = chance_of(answers, expected.T[self.labels[strangers]]).log() * answers.abs()
         trial = Cases(
             cases.answers.index_put([strangers], answers),
             self.labels,
